@@ -1,0 +1,98 @@
+"""The dialect of compiled code.
+
+Compiled code is plain Python functions on numbers, tuples and `Vector`s. It needs no decorator and does not
+import Numba: the linker compiles whatever the entry point reaches, for the CPU or for CUDA. It may use the
+`math` module and its module's constants, and it neither allocates nor raises.
+
+The bodies here are the meaning of each primitive. A target replaces them with machine instructions.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+Vector = Any
+"""A pointer to float64. It has no length, slices, negative indices or bounds check."""
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Curve(NamedTuple):
+    """One curve, as compiled code sees it."""
+
+    n: int
+    y: Vector
+    weight: Vector
+    """0 for a point that takes no part, whose x and y may be NaN."""
+    x: Vector
+    """Row k of the batch's x, at point i, is `x[k * stride + i]`."""
+    stride: int
+    constants: Vector
+    table: Vector
+    """What the model tabulated for this curve."""
+    given: Vector
+    """The user's start, NaN where there is none. A fixed parameter is given, and has lower = upper."""
+    lower: Vector
+    upper: Vector
+    memo: Vector
+    """MEMO numbers that the model keeps from `setup` to `report`."""
+    tuning: Vector
+    """The loss's scale and shape for this curve."""
+    work: Vector
+    """Room for WORK·n numbers, which any function may overwrite."""
+    seed: int
+
+
+def local(size: int) -> Vector:
+    """Uninitialised stack memory, valid until the caller returns. The size is a global constant or literal."""
+    return np.full(size, np.nan)
+
+
+def shifted(vector: Vector, count: int) -> Vector:
+    """The vector from its element `count` on."""
+    return vector[count:]
+
+
+def select(condition: bool, if_true: float, if_false: float) -> float:
+    """A choice with no branch, which keeps a loop vectorised and is quicker to compile than `if`."""
+    return if_true if condition else if_false
+
+
+def floor(value: float) -> float:
+    return float(np.floor(value))
+
+
+def as_bits(value: float) -> int:
+    return int(np.float64(value).view(np.int64))
+
+
+def as_float(bits: int) -> float:
+    return float(np.int64(bits).view(np.float64))
+
+
+def inline(function: Function) -> Function:
+    """Copies a function into its callers. Whatever a loop over points calls must be so marked."""
+    function.inline = True  # type: ignore[attr-defined]
+    return function
+
+
+def summing(function: Function) -> Function:
+    """Lets this function's own arithmetic be reordered, so that its sums over points vectorise."""
+    function.summing = True  # type: ignore[attr-defined]
+    return function
+
+
+def slot(function: Function) -> Function:
+    """A function that the model or the loss supplies under this name. Its body is the default."""
+    function.slot = True  # type: ignore[attr-defined]
+    return function
+
+
+class Constant(NamedTuple):
+    name: str
+    default: Any
+
+
+def constant(name: str, default: Any = None) -> Any:
+    """A compile-time constant that the model or the loss supplies. `if NAME:` compiles one branch alone."""
+    return Constant(name, default)

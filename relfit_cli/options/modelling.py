@@ -1,0 +1,15 @@
+from dataclasses import dataclass
+
+from .declare import option
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """Model"""
+
+    model: str = option("auto", "A name from `relfit models`, or a formula.", metavar="NAME|FORMULA")
+    start: tuple[str, ...] = option((), "A starting value, or a column of them.", metavar="NAME=VALUE")
+    bound: tuple[str, ...] = option(
+        (), "Limits of a parameter; either may be empty.", metavar="NAME=LOW:HIGH"
+    )
+    fix: tuple[str, ...] = option((), "Hold a parameter at a value, or at a column's.", metavar="NAME=VALUE")

@@ -1,0 +1,46 @@
+from dataclasses import dataclass
+
+from .declare import number, option, whole_number
+
+_positive = number(0, above=True)
+
+
+def _rate(text: str) -> float | None:
+    return None if text == "auto" else _positive(text)
+
+
+@dataclass(frozen=True)
+class SolveOptions:
+    """Loss and solver"""
+
+    loss: str = option("ls", "A loss from `relfit models`.", metavar="NAME")
+    floor: float | None = option(
+        None,
+        "Under poisson, raise data and model by this share of the peak. [default: 0; PET models 0.01]",
+        metavar="SHARE",
+        parse=number(0),
+    )
+    absolute: bool = option(False, "Values are true counts, or sigmas are true: fix the dispersion at 1.")
+    tolerance: float | None = option(
+        None,
+        "Stop when a step promises less than this share of the cost; 0 goes on while the cost falls.",
+        metavar="T",
+        parse=number(0, 1, below=True),
+    )
+    max_iterations: int | None = option(
+        None, "Steps from each start. [default: 1,000; gd 10,000]", metavar="N", parse=whole_number(1)
+    )
+    solver: str = option("lm", "Levenberg-Marquardt or gradient descent.", choices=("lm", "gd"))
+    learning_rate: float | None = option(
+        None, "The step of gd, as a multiple of the gradient. [default: auto]", metavar="R|auto", parse=_rate
+    )
+    holdout: float = option(
+        0.0,
+        "Leave this share of each curve's points out of the fit, and report the error on them.",
+        metavar="SHARE",
+        parse=number(0, 1, below=True),
+    )
+    seed: int = option(0, "Seeds the held-out points and random starts.", metavar="N", parse=whole_number(0))
+    threads: int | None = option(
+        None, "[default: the CPUs that the process may use]", metavar="N", parse=whole_number(1, 4096)
+    )

@@ -1,0 +1,14 @@
+"""`make bench`: runs `main()` of each module here, or of those named."""
+
+import importlib
+import pkgutil
+import sys
+from pathlib import Path
+
+from .measure import machine
+
+modules = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
+print(machine())
+for name in sys.argv[1:] or [name for name in modules if name not in ("__main__", "measure")]:
+    print(f"\n{name}")
+    importlib.import_module(f"{__package__}.{name}").main()

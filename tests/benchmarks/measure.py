@@ -1,0 +1,60 @@
+"""Timing and reporting, shared by the benchmarks."""
+
+import os
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+import llvmlite.binding as llvm
+
+RELFIT = (sys.executable, "-m", "relfit_cli")
+
+# A child's peak memory starts at its parent's, so a small process of its own starts the command.
+_LAUNCHER = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def machine():
+    return f"{llvm.get_host_cpu_name()}, {os.cpu_count()} CPUs, Python {sys.version.split()[0]}"
+
+
+def command(*arguments, repeats=1, env=None):
+    """What the quickest of several runs of a program used."""
+
+    def once():
+        launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, arguments)]
+        return subprocess.check_output(launch, env={**os.environ, **(env or {})})
+
+    return min(Usage(*map(float, once().split())) for _ in range(repeats))
+
+
+def timed(job, repeats=1):
+    """A function's result, and its least CPU time over several calls."""
+    times = []
+    for _ in range(repeats):
+        began = time.process_time()
+        result = job()
+        times.append(time.process_time() - began)
+    return result, min(times)
+
+
+def show(what, figure, unit="×", *, at_least=None, at_most=None, detail=""):
+    """Prints a figure beside its target."""
+    target = ""
+    if at_least is not None:
+        target = f"target ≥ {at_least:g}: {'met' if figure >= at_least else 'MISSED'}"
+    if at_most is not None:
+        target = f"target ≤ {at_most:g}: {'met' if figure <= at_most else 'MISSED'}"
+    print(f"  {what:62} {figure:10,.2f} {unit:3} {target:24} {detail}".rstrip(), flush=True)
