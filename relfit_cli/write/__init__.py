@@ -1,0 +1,1 @@
+"""Results on their way out: tables, the summary and the terminal."""

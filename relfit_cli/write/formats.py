@@ -1,0 +1,52 @@
+"""Which format a table is written in."""
+
+from pathlib import Path
+
+from ..errors import UsageError
+
+_BY_SUFFIX = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".arrow": "arrow",
+    ".feather": "arrow",
+    ".ipc": "arrow",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+}
+_CODECS = {".gz": "gzip", ".zst": "zstd"}
+_MISLEADING = (
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".json",
+    ".html",
+    ".nii",
+    ".h5",
+    ".npy",
+    ".mat",
+    ".zip",
+    ".xz",
+    ".bz2",
+)
+
+
+def codec_of(path: Path) -> str | None:
+    return _CODECS.get(path.suffix.lower())
+
+
+def uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if codec_of(path) else path
+
+
+def named_format(path: Path) -> str | None:
+    return _BY_SUFFIX.get(uncompressed(path).suffix.lower())
+
+
+def format_of(path: Path, format: str | None) -> str:
+    """What the file's name says, else `format`, else CSV."""
+    suffix = uncompressed(path).suffix.lower()
+    if suffix in _MISLEADING and (suffix, format) != (".json", "jsonl"):
+        raise UsageError(f"Cannot write a table as {path}. End it in .csv, .tsv, .parquet, .arrow or .jsonl.")
+    return named_format(path) or format or "csv"

@@ -1,0 +1,222 @@
+"""Files that appear whole or not at all.
+
+Each is built in a hidden scratch folder beside its place, and renamed when all are complete. A run holds a
+lock on its scratch folders, so one that is not locked was left by a killed run, and the next run clears it.
+"""
+
+import fcntl
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+from ..errors import RelfitError
+from . import folder
+
+STDOUT = Path("-")
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+_unfinished: set["_Scratch"] = set()
+
+
+def is_stream(path: Path) -> bool:
+    """Whether this is `-`, a pipe, a device or an open descriptor, which has no place to put a file."""
+    if path == STDOUT or path.parent in (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd")):
+        return True
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def abandon_all() -> None:
+    """Removes every unfinished file, for a process that is about to end."""
+    for scratch in list(_unfinished):
+        scratch.remove()
+
+
+class Sink:
+    """A binary file whose errors name the output. Once closed it drops what a dying writer still sends."""
+
+    def __init__(self, file: BinaryIO, path: Path) -> None:
+        self.path = path
+        self.closed = False
+        self._file = file
+
+    def write(self, data: Any) -> None:
+        if not self.closed:
+            with _writing(self.path):
+                self._file.write(data)
+
+    def flush(self) -> None:
+        if not self.closed:
+            with _writing(self.path):
+                self._file.flush()
+
+    def close(self) -> None:
+        self.closed = True
+        with _writing(self.path):
+            self._file.close()
+
+
+class Staging:
+    """A context manager. Its files and folders all appear when the block ends, unless it ends in an error."""
+
+    def __init__(self) -> None:
+        self._sinks: list[Sink] = []
+        self._files: list[_Scratch] = []
+        self._folders: dict[Path, _Scratch] = {}
+
+    def folder(self, path: Path) -> None:
+        """From here on, files opened in this folder replace the earlier result there as one."""
+        if path.exists() and not path.is_dir():
+            raise RelfitError(f"Cannot write the folder {path}: a file has that name. Give --output-dir.")
+        with _writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._folders[path] = _Scratch(path)
+            self._folders[path].new.mkdir()
+
+    def path(self, path: Path) -> Path:
+        """Where to build the file that is to be `path`, for a library that opens its own files."""
+        if path.parent in self._folders:
+            folder.refuse_foreign(path.parent, path.name)
+            return self._folders[path.parent].new / path.name
+        if path.is_dir():
+            raise RelfitError(f"Cannot write {path}: it is a folder. Name a file.")
+        with _writing(path):
+            self._files.append(_Scratch(path))
+        return self._files[-1].new
+
+    def open(self, path: Path) -> Sink:
+        with _writing(path):
+            if path == STDOUT:
+                file = os.fdopen(os.dup(sys.stdout.fileno() if sys.stdout else -1), "wb")
+            else:
+                file = (path if is_stream(path) else self.path(path)).open("ab")
+        self._sinks.append(Sink(file, path))
+        return self._sinks[-1]
+
+    def names(self, path: Path) -> list[str]:
+        """The files so far in a folder."""
+        return sorted(entry.name for entry in self._folders[path].new.iterdir())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        scratches = [*self._folders.values(), *self._files]
+        try:
+            if kind is None:
+                for sink in self._sinks:
+                    sink.close()
+                with _signals_held():
+                    for scratch in scratches:
+                        scratch.commit()
+        finally:
+            for sink in self._sinks:
+                with suppress(RelfitError, OSError):
+                    sink.close()
+            for scratch in scratches:
+                scratch.remove()
+
+
+class _Scratch:
+    """A locked folder beside a target, in which `new` is built."""
+
+    def __init__(self, target: Path) -> None:
+        self._named = target
+        self._target = Path(os.path.realpath(target))
+        if self._target.exists() and not os.access(self._target, os.W_OK):
+            raise PermissionError(0, "It is read-only")
+        parent, prefix = self._target.parent, f".relfit-{zlib.crc32(os.fsencode(self._target.name)):08x}-"
+        for name in os.listdir(parent):  # noqa: PTH208 (a Path for each of 100,000 inputs is slow)
+            if name.startswith(prefix):
+                with suppress(OSError):
+                    _clear(parent / name, self._target, _lock(parent / name))
+        with _signals_held():
+            self._folder, self._lock = _locked_folder(parent, prefix)
+            _unfinished.add(self)
+        self.new = self._folder / "new"
+
+    def commit(self) -> None:
+        with _writing(self._named):
+            with suppress(OSError):
+                shutil.copymode(self._target, self.new)
+            if self.new.is_dir():
+                folder.swap_in(self.new, self._target)
+            else:
+                self.new.replace(self._target)
+
+    def remove(self) -> None:
+        with _signals_held(), suppress(OSError):
+            _unfinished.discard(self)
+            _clear(self._folder, self._target, self._lock)
+
+
+def _lock(scratch: Path) -> int:
+    """Raises BlockingIOError if another run holds the folder."""
+    descriptor = os.open(scratch, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def _locked_folder(parent: Path, prefix: str) -> tuple[Path, int | None]:
+    while True:
+        scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+        try:
+            lock = _lock(scratch)
+        except (BlockingIOError, FileNotFoundError):
+            continue  # Another run took it for a leftover before it was locked.
+        except OSError:
+            return scratch, None  # A file system without locks, where no other run can clear it either.
+        if scratch.exists():
+            return scratch, lock
+        os.close(lock)
+
+
+def _clear(scratch: Path, target: Path, lock: int | None) -> None:
+    try:
+        folder.retire(scratch, target)
+        shutil.rmtree(scratch)
+    finally:
+        if lock is not None:
+            os.close(lock)
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Puts off the handlers, which Python runs in the main thread whichever thread masks the signal."""
+    caught: list[int] = []
+    held = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in held}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+        for pending in caught:
+            signal.raise_signal(pending)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except FileNotFoundError:
+        raise RelfitError(
+            f"Cannot write {path}: there is no folder {path.parent}. Create it first."
+        ) from None
+    except OSError as error:
+        name = "to stdout" if path == STDOUT else path
+        remedy = "Allow writing there" if isinstance(error, PermissionError) else "Mend that"
+        raise RelfitError(f"Cannot write {name}: {error.strerror}. {remedy}, or write elsewhere.") from None
