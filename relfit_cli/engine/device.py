@@ -15,6 +15,7 @@ import numpy as np
 Vector = Any
 """A pointer to float64. It has no length, slices, negative indices or bounds check."""
 Function = TypeVar("Function", bound=Callable[..., Any])
+Number = TypeVar("Number", bound=float)
 
 
 class Curve(NamedTuple):
@@ -37,14 +38,20 @@ class Curve(NamedTuple):
     memo: Vector
     """MEMO numbers that the model keeps from `setup` to `report`."""
     tuning: Vector
-    """The loss's scale and shape for this curve."""
+    """The loss's settings for this curve: SCALE, SHAPE and SLACK."""
     work: Vector
-    """Room for WORK·n numbers, which any function may overwrite."""
+    """Room for `Code.work`·n numbers, which any function may overwrite."""
     seed: int
 
 
+SCALE, SHAPE, SLACK = 0, 1, 2
+
+
 def local(size: int) -> Vector:
-    """Uninitialised stack memory, valid until the caller returns. The size is a global constant or literal."""
+    """Uninitialised stack memory, valid until the caller returns.
+
+    The size is made of constants. Unless it is one name or literal, call this at the top of a function.
+    """
     return np.full(size, np.nan)
 
 
@@ -53,9 +60,18 @@ def shifted(vector: Vector, count: int) -> Vector:
     return vector[count:]
 
 
-def select(condition: bool, if_true: float, if_false: float) -> float:
+def select(condition: bool, if_true: Number, if_false: Number) -> Number:
     """A choice with no branch, which keeps a loop vectorised and is quicker to compile than `if`."""
     return if_true if condition else if_false
+
+
+def larger(a: float, b: float) -> float:
+    """The maximum of two numbers that are not NaN. Unlike `max`, it vectorises when taken over points."""
+    return max(a, b)
+
+
+def smaller(a: float, b: float) -> float:
+    return min(a, b)
 
 
 def floor(value: float) -> float:

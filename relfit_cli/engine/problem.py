@@ -21,6 +21,8 @@ class Code:
     parameters: int
     outputs: int
     carried: int = 0
+    work: int = 2
+    """Numbers a point in `Curve.work`, at least 2."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,17 @@ class Status(IntEnum):
     INVALID_START = 6
 
 
+class Cause(IntEnum):
+    NONE = 0
+    NOT_FINITE = 1
+    NOT_POSITIVE = 2
+    NEGATIVE_WEIGHT = 3
+    EXACT = 4
+    DIVERGED = 5
+    NO_START = 6
+    BAD_LIMITS = 7
+
+
 FAILURES = (Status.MAX_ITERATIONS, Status.TOO_FEW_POINTS, Status.INVALID_DATA, Status.INVALID_START)
 
 
@@ -70,6 +83,8 @@ class Fits:
     aicc: Floats
     holdout_rmse: Floats
     n_points: Integers
+    rank: Integers
+    """How many parameters the data fix."""
     iterations: Integers
     scale: Floats
     """The loss's scale: the robust standard deviation under a robust loss, the shift under poisson."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .device import Curve, Vector, constant, inline, slot
+from .device import Curve, Vector, constant, inline, larger, select, slot
 
 P: int = constant("P")
 """Fitted coordinates."""
@@ -11,6 +11,25 @@ OUTPUTS: int = constant("OUTPUTS")
 CARRIED: int = constant("CARRIED")
 """Numbers after the first P of `p` that `start` sets and the solver leaves alone, such as a local frame."""
 MEMO: int = constant("MEMO", 1)
+
+SAMPLE: int = constant("SAMPLE")
+"""Points in a minimal sample, from which a robust loss draws its consensus. P by default."""
+DRAWS: int = constant("DRAWS")
+"""How many such samples are drawn."""
+POLISH: int = constant("POLISH", 4)
+"""Solver steps on each."""
+ROWS: int = constant("ROWS", 0)
+"""Rows of x. A model that gives them, with `sample_start`, has its samples copied out of the curve."""
+
+CLOUD: bool = constant("CLOUD", False)
+POSITIVE: bool = constant("POSITIVE", False)
+"""Whether the loss needs f > 0."""
+ROBUST: bool = constant("ROBUST", False)
+"""Whether the loss's scale follows the residuals."""
+KINKED: bool = constant("KINKED", False)
+"""Whether the loss is smoothed over its scale, which is then driven to 0."""
+SANDWICH: bool = constant("SANDWICH", False)
+GRADIENT_DESCENT: bool = constant("GRADIENT_DESCENT", False)
 
 # The linker derives these three.
 PP: int = constant("PP")
@@ -66,6 +85,28 @@ def report(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:
 
 
 @slot
+@inline
+def silent(curve: Curve, i: int) -> bool:
+    """Whether the model is 0 at point i for all parameters."""
+    return False
+
+
+@slot
+def magnitude(curve: Curve) -> float:
+    """The size of the numbers whose rounding limits a residual."""
+    size = 0.0
+    for i in range(curve.n):
+        size = larger(size, select(curve.weight[i] > 0.0, abs(curve.y[i]), 0.0))
+    return size
+
+
+@slot
+def sample_start(sample: Curve, draw: int, p: Vector) -> bool:
+    """A start for a sample of points, or False if it is of no use. `p` arrives as the best so far."""
+    return True
+
+
+@slot
 def loss(f: float, y: float, scale: float, shape: float) -> tuple[float, float, float]:
     """A point's cost, its slope in f, and a curvature ≥ 0. The cost is inf where f is out of range."""
     raise NotImplementedError
@@ -73,12 +114,19 @@ def loss(f: float, y: float, scale: float, shape: float) -> tuple[float, float, 
 
 @slot
 @inline
-def variance(f: float, scale: float) -> float:
+def variance(f: float) -> float:
     """The variance of a point of weight 1, up to the dispersion."""
     return 1.0
 
 
 @slot
-def tune(curve: Curve) -> int:
-    """Sets `tuning` for a curve. Returns 0, or the `Cause` that rules its data out."""
-    return 0
+@inline
+def deviation(f: float, y: float) -> float:
+    """The residual whose square, over the variance, is a point's share of Pearson's χ²."""
+    return y - f
+
+
+@slot
+def tune(tuning: Vector, low: float, high: float, floor: float) -> bool:
+    """Sets the loss's scale from the range of a curve's values. False if the loss cannot take them."""
+    return True

@@ -1,0 +1,141 @@
+"""Levenberg-Marquardt within bounds.
+
+A step d minimises g·d + ½dᵀ(A + λD)d in the box. D is A's diagonal, so units do not matter; it falls slowly,
+so that a parameter which loses its effect for a moment does not run off. After a poor step, λ rises by the
+curvature that the model lacked along it. A small promise ends the fit only if damping is not what made it
+small, or if bolder steps have just failed.
+"""
+
+import math
+
+from .algebra import backward, copy, fill, forward
+from .device import Curve, Vector, inline, larger, local, select, smaller
+from .factor import factorise
+from .maths import EPSILON
+from .slots import PP, STATE, SYSTEM, P
+from .sums import linearise
+
+FIRST_DAMPING = 1e-3
+LEAST_DAMPING = 1e-30
+
+
+@inline
+def propose(
+    p: Vector, curve: Curve, system: Vector, ridge: Vector, root: Vector, trial: Vector
+) -> tuple[float, bool]:
+    """Writes the end of the step. Returns the fall in cost that it promises, and whether the ridge matters.
+
+    A step that meets a bound stops there, and goes on with the other parameters.
+    """
+    factor, free, step = local(PP), local(P), local(P)
+    lower, upper = curve.lower, curve.upper
+    for a in range(P):
+        slope = system[PP + a]
+        held = ((p[a] <= lower[a]) & (slope >= 0.0)) | ((p[a] >= upper[a]) & (slope <= 0.0))
+        free[a], trial[a] = select(held, 0.0, 1.0), p[a]
+    promise, remaining, damped = 0.0, 1.0, False
+    while True:
+        factorise(p, curve, system, ridge, free, root, factor)
+        for a in range(P):
+            step[a] = -remaining * system[PP + a]
+            damped |= ridge[a] * factor[a * P + a] > 0.1
+        forward(factor, step, P)
+        backward(factor, step, P)
+        fall, outside = 0.0, False
+        for a in range(P):
+            fall -= remaining * system[PP + a] * step[a]
+            outside |= (trial[a] + step[a] < lower[a]) | (trial[a] + step[a] > upper[a])
+        if not outside:
+            for a in range(P):
+                trial[a] += step[a]
+            return promise + 0.5 * fall, damped
+        share = advance_to_bound(trial, step, curve, free)
+        promise += share * (1.0 - 0.5 * share) * fall
+        remaining *= 1.0 - share
+
+
+@inline
+def advance_to_bound(trial: Vector, step: Vector, curve: Curve, free: Vector) -> float:
+    """Takes the share of the step that reaches the first bound, and holds that parameter."""
+    share, first = math.inf, 0
+    for a in range(P):
+        room = select(step[a] < 0.0, curve.lower[a], curve.upper[a]) - trial[a]
+        nearer = (step[a] != 0.0) & (room / step[a] < share)
+        share, first = select(nearer, room / step[a], share), select(nearer, a, first)
+    for a in range(P):
+        moved = smaller(larger(trial[a] + share * step[a], curve.lower[a]), curve.upper[a])
+        trial[a] = select(a == first, select(step[a] < 0.0, curve.lower[a], curve.upper[a]), moved)
+        free[a] = select(a == first, 0.0, free[a])
+    return share
+
+
+@inline
+def squared_size(p: Vector, system: Vector) -> float:
+    """Σ p²·A: how large the terms of the model are, in the units of a cost."""
+    size = 0.0
+    for a in range(P):
+        size += p[a] * (p[a] * system[a * P + a])
+    return size
+
+
+@inline
+def rounding(p: Vector, system: Vector, cost: float) -> float:
+    """The change in cost that rounding the parameters, or the terms that they make, can cause."""
+    blur = EPSILON * math.sqrt(squared_size(p, system))
+    return blur * (blur + math.sqrt(abs(cost))) + EPSILON * cost
+
+
+@inline
+def adapt(damping: float, gain: float, promise: float, length: float) -> float:
+    """The next λ, after a step of squared length dᵀDd that gained so much."""
+    kept = gain / (promise + 0.5 * damping * length)
+    stiffness = 2.0 * promise / length
+    raised = damping + stiffness * select(kept > -4.0, 1.0 - kept, 5.0)
+    lowered = damping * select(kept > 0.9, 0.1, select(kept > 0.7, 0.33, 1.0))
+    return larger(select(kept > 0.4, lowered, raised), LEAST_DAMPING)
+
+
+def levenberg_marquardt(
+    p: Vector, curve: Curve, tolerance: float, limit: int, system: Vector
+) -> tuple[float, int, bool]:
+    """Moves p, and leaves its system. Returns the cost (inf at a bad start), the steps, and convergence."""
+    trial, tried, metric, ridge, root = local(STATE), local(SYSTEM), local(P), local(P), local(PP)
+    copy(p, trial, STATE)
+    fill(metric, 0.0, P)
+    cost, damping, promise, noise, steps, refused = math.inf, FIRST_DAMPING, math.inf, 0.0, 0, False
+    while True:
+        new_cost = linearise(trial, curve, tried)
+        if steps > 0 and promise > noise:
+            length = 0.0
+            for a in range(P):
+                length += metric[a] * (trial[a] - p[a]) * (trial[a] - p[a])
+            damping = adapt(damping, cost - new_cost, promise, length)
+        # A gain too small to show in the cost is taken on trust.
+        refused = not new_cost < cost + select(promise <= noise, noise, 0.0)
+        if not refused:
+            cost, root[0] = new_cost, -1.0
+            copy(trial, p, P)
+            copy(tried, system, SYSTEM)
+            for a in range(P):
+                metric[a] = larger(system[a * P + a], 0.5 * metric[a])
+        elif steps == 0 or promise <= noise:
+            return cost, steps, steps > 0
+        trusted = select(promise <= noise, promise, math.inf)
+        noise = rounding(p, system, cost)
+        while True:
+            for a in range(P):
+                ridge[a] = damping * metric[a]
+            promise, damped = propose(p, curve, system, ridge, root, trial)
+            if promise > tolerance * cost + noise or refused or not damped or damping <= LEAST_DAMPING:
+                break
+            damping *= 1e-3
+        if not tolerance * cost < promise < 0.9 * trusted or (refused and promise <= noise):
+            return cost, steps, promise < math.inf
+        if steps == limit:
+            return cost, steps, False
+        steps += 1
+
+
+@inline
+def descend(p: Vector, curve: Curve, tolerance: float, limit: int) -> tuple[float, int, bool]:
+    return levenberg_marquardt(p, curve, tolerance, limit, local(SYSTEM))
