@@ -52,13 +52,16 @@ class TableWriter:
         return self._encoder
 
 
-def decoded(rows: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-    """The rows with the schema's own types, in place of any dictionary encoding that it does not have."""
+def decoded(rows: pa.RecordBatch, schema: pa.Schema | None = None) -> pa.RecordBatch:
+    """The rows with no dictionary encoding, but for that which the schema has."""
+    kinds = schema.types if schema else [None] * rows.num_columns
     columns = [
         column.dictionary_decode() if pa.types.is_dictionary(column.type) and column.type != kind else column
-        for column, kind in zip(rows.columns, schema.types, strict=True)
+        for column, kind in zip(rows.columns, kinds, strict=True)
     ]
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
+    return pa.RecordBatch.from_arrays(
+        columns, **{"schema": schema} if schema else {"names": rows.schema.names}
+    )
 
 
 class _Binary:

@@ -1,6 +1,6 @@
 """Rows as lines of CSV, TSV or JSON, a column at a time.
 
-pyarrow's CSV writer quotes every text, which `cut` and `awk` then keep. Here a cell is quoted where it must be.
+pyarrow's CSV writer quotes every text, which `cut` and `awk` then keep. Here only cells that need it are.
 """
 
 import json

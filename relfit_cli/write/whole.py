@@ -100,9 +100,18 @@ class Staging:
         self._sinks.append(Sink(file, path))
         return self._sinks[-1]
 
-    def names(self, path: Path) -> list[str]:
-        """The files so far in a folder."""
-        return sorted(entry.name for entry in self._folders[path].new.iterdir())
+    def built(self, path: Path) -> Path:
+        """Where a folder is being built."""
+        return self._folders[path].new
+
+    def sizes(self) -> dict[Path, int]:
+        """The bytes so far in each file, by the name that it is to have."""
+        for sink in self._sinks:
+            sink.flush()
+        files = {scratch.named: scratch.new for scratch in self._files}
+        for path, scratch in self._folders.items():
+            files |= {path / entry.name: entry for entry in sorted(scratch.new.iterdir())}
+        return {path: built.stat().st_size for path, built in files.items()}
 
     def __enter__(self) -> Self:
         return self
@@ -128,7 +137,7 @@ class _Scratch:
     """A locked folder beside a target, in which `new` is built."""
 
     def __init__(self, target: Path) -> None:
-        self._named = target
+        self.named = target
         self._target = Path(os.path.realpath(target))
         if self._target.exists() and not os.access(self._target, os.W_OK):
             raise PermissionError(0, "It is read-only")
@@ -143,7 +152,7 @@ class _Scratch:
         self.new = self._folder / "new"
 
     def commit(self) -> None:
-        with _writing(self._named):
+        with _writing(self.named):
             with suppress(OSError):
                 shutil.copymode(self._target, self.new)
             if self.new.is_dir():

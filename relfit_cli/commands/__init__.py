@@ -1,0 +1,37 @@
+"""The command line. A command's module imports only click until the command runs, which keeps help quick."""
+
+import importlib
+import importlib.util
+
+import click
+
+from .. import __version__
+from . import messages
+
+_COMMANDS = ("fit", "compare", "predict", "report", "simulate", "models")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in _COMMANDS if importlib.util.find_spec(f"{__name__}.{name}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, message="relfit %(version)s")
+def relfit() -> None:
+    """Fit one model to each of millions of curves or point clouds, under the loss that suits the noise.
+
+    \b
+    Examples:
+      relfit fit curves.parquet --loss poisson
+      relfit fit plate.csv --by well --model 'a*exp(-x/tau) + c'
+      relfit fit scan.xyz --model sphere --loss cauchy
+    """
+    messages.show_log()

@@ -1,0 +1,60 @@
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..options import GROUPS, Options
+from ..options.running import ComparisonOptions, OutputOptions
+from . import messages
+from .declared import Sectioned, config_option, options_of
+from .progress import progress_bar
+
+
+@click.command(cls=Sectioned, short_help="Rank models and losses.")
+@click.argument("data", metavar="INPUT", type=click.Path(readable=False, path_type=Path))
+@options_of(ComparisonOptions)
+@options_of(*(group for group in GROUPS.values() if group is not OutputOptions), without=("model", "loss"))
+@config_option
+def compare(data: Path, config: Path | None, **values: Any) -> None:
+    """Rank models by AICc within each loss, and losses by their error on held-out points.
+
+    With no --model, all that suit the input take part. With no --loss, they meet under ls, and the winner is
+    also tried under the other usual losses. By default a fifth of the points is held out.
+
+    \b
+    Examples:
+      relfit compare tacs.csv --blood blood.csv
+      relfit compare decays.csv --model exp,exp2 --loss ls,poisson -o ranking.csv
+    """
+    asked = ComparisonOptions(**{name: values.pop(name) for name in vars(ComparisonOptions())})
+    options = Options.grouped(values)
+    messages.keep_quiet(asked.quiet)
+
+    from .. import comparing, planning
+    from ..read import open_source
+    from ..streaming import limit_arrow_threads
+    from ..write.comparison import comparison_lines, write_comparison
+    from ..write.destinations import Inputs
+    from ..write.formats import format_of
+
+    limit_arrow_threads(options.solving)
+    for loss in asked.loss or ["ls"]:
+        planning.check(replace(options, solving=replace(options.solving, loss=loss)))
+    if asked.output:
+        format_of(asked.output, asked.format)
+        Inputs([*planning.files_read(data, options), *filter(None, [config])]).guard([asked.output])
+    models = [name for name in dict.fromkeys(asked.model) if name != "auto"]
+    with (
+        closing(open_source(data, options.reading)) as source,
+        progress_bar(lambda: (f"{source.name}: comparing", None), asked.quiet),
+    ):
+        rows = [asdict(row) for row in comparing.compare(source, options, models, asked.loss, asked.curves)]
+    output = asked.output or (asked.format and Path("-"))
+    if output:
+        write_comparison(rows, output, asked.format)
+    if output != Path("-") and not (output and asked.quiet):
+        click.echo(messages.printable("\n".join(comparison_lines(rows))))
+    if not asked.quiet:
+        messages.labelled([("Best", f"{rows[0]['model']}, loss {rows[0]['loss']}")])

@@ -1,0 +1,66 @@
+"""What a command says on stderr."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+
+import click
+
+from ..errors import RelfitError
+
+_LOG = logging.getLogger("relfit_cli")
+# A cell of the input may hold anything, and must not steer the terminal.
+_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160)) if chr(code) != "\n"}
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), "warning: " if record.levelno >= logging.WARNING else "", "yellow")
+
+
+_HANDLER = _Handler()
+
+
+def show_log() -> None:
+    _LOG.setLevel(logging.INFO)
+    _LOG.addHandler(_HANDLER)
+    warnings.showwarning = lambda message, *_, **__: _LOG.warning(message)
+
+
+def keep_quiet(quiet: bool) -> None:
+    _HANDLER.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def printable(text: str) -> str:
+    return text.translate(_CONTROLS)
+
+
+def say(text: str, label: str = "", colour: str | None = None) -> None:
+    """A run whose stderr is closed or full still does its work."""
+    label = label if os.environ.get("NO_COLOR") or not label else click.style(label, colour, bold=True)
+    with suppress(OSError):
+        if sys.stderr:
+            click.echo(label + printable(text), sys.stderr)
+
+
+def labelled(lines: Iterable[tuple[str, str]]) -> None:
+    for label, text in lines:
+        say(text, f"{label:9}")
+
+
+def error(text: str) -> None:
+    say(text, "error: ", "red")
+
+
+def explained(problem: Exception) -> str:
+    if isinstance(problem, RelfitError):
+        return str(problem)
+    if isinstance(problem, MemoryError):
+        return "Out of memory. Give fewer --threads, or keep each curve's rows together."
+    if isinstance(problem, OSError) and problem.strerror:
+        return f"{problem.filename}: {problem.strerror}." if problem.filename else f"{problem.strerror}."
+    cause = str(problem).partition("\n")[0][:300]
+    return f"A fault in relfit ({type(problem).__name__}: {cause}). Set RELFIT_DEBUG=1 to see where."

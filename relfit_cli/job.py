@@ -1,0 +1,162 @@
+"""What to fit and where to write it. Runs read → fit → write, batch by batch."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import pyarrow as pa
+
+from . import models, provenance, stored
+from .batch import Curves, Source
+from .errors import RelfitError
+from .fitting import thread_count
+from .options import Options
+from .read import open_source
+from .step import Step, placed
+from .streaming import overlapped
+from .write.destinations import Destinations
+from .write.summary import Summary, encoded, plain, summarise
+from .write.tables import TableWriter
+from .write.tally import Tally
+from .write.whole import STDOUT, Sink, Staging, is_stream
+
+Receiver = Callable[[pa.RecordBatch], object]
+
+_MOST_WARNINGS = 100
+
+
+@dataclass
+class Job:
+    data: Any
+    """A path, an Arrow table or a DataFrame."""
+    options: Options
+    destinations: Destinations
+    files_read: tuple[Path, ...]
+    _source: Source | None = field(default=None, init=False)
+    _tally: Tally = field(default_factory=Tally, init=False)
+
+    @property
+    def name(self) -> str:
+        return (
+            ("stdin" if self.data == STDOUT else str(self.data)) if isinstance(self.data, Path) else "table"
+        )
+
+    def stored_summary(self) -> Summary | None:
+        """The summary of a stored result that running would only write again."""
+        return provenance.finished(self.destinations, provenance.Fingerprint(self.files_read, self.options))
+
+    def progress(self) -> tuple[str, float | None]:
+        """For another thread: a phrase, and the share that is done if that is known."""
+        if self._source is None or not self._tally.end.curves:
+            return f"{self.name}: preparing", None
+        return f"{self.name}: {self._tally.end.curves:,} fitted", self._source.progress()
+
+    def run(self, receivers: Mapping[str, Receiver] | None = None) -> Summary:
+        """`receivers` get the rows of the tables that they name, `parameters` or `residuals`."""
+        began = perf_counter()
+        fingerprint = provenance.Fingerprint(self.files_read, self.options)
+        with _warnings_kept() as warnings, ExitStack() as stack:
+            source = self._source = stack.enter_context(closing(open_source(self.data, self.options.reading)))
+            staging = stack.enter_context(Staging())
+            if self.destinations.folder:
+                staging.folder(self.destinations.folder)
+            chosen = models.settle(source, self.options)
+            model, description = chosen.model, chosen.curves.description
+            paths = self._table_paths(predictable=chosen.family.restore is not None)
+            wanted = {*paths, *(receivers or ())}
+            if self.destinations.summaries or not self.options.output.quiet:
+                wanted.add("statistics")
+            step = Step(model, description, self.options.solving, wanted)
+            stack.enter_context(step.fitter)
+            writers = [
+                (name, TableWriter(staging, path, step.tables[name].schema, self.options.output.format))
+                for name in paths
+                for path in paths[name]
+            ]
+            summaries = [staging.open(path) for path in self.destinations.summaries]
+            hashed = bool(summaries) and isinstance(self.data, Path)
+            digest = stack.enter_context(ThreadPoolExecutor(1)).submit(fingerprint.digest) if hashed else None
+
+            timings = {"preparing": perf_counter() - began}
+            outlets = [*((name, writer.write) for name, writer in writers), *(receivers or {}).items()]
+            timings |= self._fit_all(chosen.curves, step, outlets)
+            for _, writer in writers:
+                writer.close()
+
+            assumptions = (*chosen.assumptions, *description.assumptions, *model.assumptions)
+            assumptions += step.fitter.assumptions
+            summary = summarise(
+                self.name, chosen.family.name, model, description, self.options, assumptions, self._tally
+            )
+            if self.destinations.folder:
+                summary["tables"] = stored.write_tables(staging, self.destinations.folder, model)
+            summary["fingerprint"] = digest.result() if digest and fingerprint.holds() else None
+            summary["warnings"] = warnings
+            summary["timings"] = {**timings, "total": perf_counter() - began}
+            return self._sealed(summary, staging, summaries)
+
+    def _table_paths(self, predictable: bool) -> dict[str, tuple[Path, ...]]:
+        places = self.destinations
+        solution = (places.folder / stored.SOLUTION,) if places.folder and predictable else ()
+        paths = {"parameters": places.parameters, "residuals": places.residuals, "solution": solution}
+        return {name: each for name, each in paths.items() if each}
+
+    def _fit_all(self, curves: Curves, step: Step, outlets: list[tuple[str, Receiver]]) -> dict[str, float]:
+        threads = thread_count(self.options.solving)
+        seconds = {"fitting": 0.0, "writing": 0.0}
+        self._tally = Tally()
+        with (
+            closing(overlapped(step, placed(curves.batches()), threads)) as parts,
+            ThreadPoolExecutor(threads) as pool,
+        ):
+            for part in parts:
+                began = perf_counter()
+                if threads == 1 or len(outlets) == 1:
+                    for name, receive in outlets:
+                        receive(part.rows[name])
+                else:
+                    for write in [pool.submit(receive, part.rows[name]) for name, receive in outlets]:
+                        write.result()
+                seconds["writing"] += perf_counter() - began
+                seconds["fitting"] += part.seconds_fitting
+                self._tally.add(part.tally)
+        if not self._tally.end.curves:
+            raise RelfitError(f"{self.name} has no rows of data. Check how it was exported.")
+        return seconds
+
+    def _sealed(self, summary: Summary, staging: Staging, sinks: list[Sink]) -> Summary:
+        """Writes the summary last, with what ties it to the input and to the other files."""
+        places = self.destinations
+        if sinks and not is_stream(home := places.summaries[0]):
+            sizes = {path: size for path, size in staging.sizes().items() if path not in places.summaries}
+            summary["input_path"] = (
+                self._source and self._source.path and provenance.relative(self.data, home)
+            )
+            summary["files"] = [path.name for path in sizes if path.parent == places.folder]
+            summary["sizes"] = {provenance.relative(path, home): size for path, size in sizes.items()}
+        summary = plain(summary)
+        for sink in sinks:
+            sink.write(encoded(summary))
+        return summary
+
+
+@contextmanager
+def _warnings_kept() -> Iterator[list[str]]:
+    kept: list[str] = []
+
+    class Keeper(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if len(kept) < _MOST_WARNINGS:
+                kept.append(record.getMessage())
+
+    logger, keeper = logging.getLogger("relfit_cli"), Keeper(logging.WARNING)
+    logger.addHandler(keeper)
+    try:
+        yield kept
+    finally:
+        logger.removeHandler(keeper)

@@ -1,0 +1,47 @@
+"""`--model auto`: one model for a whole input."""
+
+import logging
+from dataclasses import replace
+
+from ..batch import Source
+from ..errors import RelfitError
+from ..options import Options
+from . import named, pet
+from .base import Family
+from .ranking import JUDGED_CURVES, by_aicc, enter, trials
+
+log = logging.getLogger(__name__)
+
+
+def evident(source: Source, options: Options) -> tuple[str, str] | None:
+    """The model that the kind of input calls for, and why."""
+    if options.pet.reference:
+        return "srtm", "there is a reference curve"
+    if pet.has_blood(source, options):
+        return "2tcm", "there is a blood curve"
+    if source.is_cloud():
+        return "sphere", "the columns are coordinates"
+    return None
+
+
+def choose(source: Source, options: Options) -> tuple[Family, str]:
+    if found := evident(source, options):
+        return named(found[0]), found[1]
+    from .formula import AUTO_CANDIDATES
+
+    entrants = enter(AUTO_CANDIDATES, source, options, JUDGED_CURVES)
+    description = entrants[0].description
+    if description.framed and not options.pet.counts:
+        raise RelfitError(
+            f"{source.name} has frames as in PET, but there is no blood curve. "
+            "Give --blood FILE or --reference NAME, or name another --model."
+        )
+    log.info(f"{source.name}: trying {len(entrants)} models, as none is named. --model skips this.")
+    solving = replace(options.solving, solver="lm", learning_rate=None, holdout=0.0)
+    best, *others = by_aicc(trials(entrants, solving))
+    if not best.judged:
+        return best.trial.entrant.family, "no curve has the points to tell the models apart"
+    reason = f"the best AICc on {best.judged:,} curve{'s' * (best.judged != 1)}"
+    if others and others[0].trial.judgeable.any():
+        reason += f", ahead of {others[0].trial.entrant.family.name} by {others[0].behind:,.1f}"
+    return best.trial.entrant.family, reason

@@ -1,0 +1,120 @@
+"""Several models on the leading curves of one input, ranked by AICc."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..batch import Batch, Curves, Description, Mask, Source
+from ..engine.problem import Fits, Status
+from ..errors import RelfitError
+from ..fitting import Fitter, thread_count
+from ..options import Options
+from ..options.solving import SolveOptions
+from . import named
+from .base import Family, Model
+
+JUDGED_CURVES = 1_000
+_MOST_EMPTY_CURVES = 250_000
+
+
+@dataclass(frozen=True)
+class Entrant:
+    family: Family
+    model: Model
+    description: Description
+    batch: Batch
+
+
+@dataclass(frozen=True)
+class Trial:
+    entrant: Entrant
+    fits: Fits
+
+    @property
+    def judgeable(self) -> Mask:
+        """A fit that is short of its optimum still has an AICc, which can only understate it."""
+        return (self.fits.status <= Status.MAX_ITERATIONS) & ~np.isnan(self.fits.aicc)
+
+
+@dataclass(frozen=True)
+class Standing:
+    trial: Trial
+    behind: float
+    """Summed AICc, less the best model's."""
+    wins: int
+    """The curves on which this model has the best AICc."""
+    judged: int
+    """The curves on which any model has an AICc."""
+
+
+def enter(
+    names: Sequence[str], source: Source, options: Options, count: int, *, all: bool = False
+) -> list[Entrant]:
+    """The models that can read the source under these options. With `all`, one that cannot is an error."""
+    entrants: list[Entrant] = []
+    refusals = []
+    for name in names:
+        family = named(name)
+        try:
+            model, curves = family.build(
+                source, replace(options, modelling=replace(options.modelling, model=name))
+            )
+        except RelfitError as refusal:
+            if all:
+                raise
+            refusals.append(refusal)
+            continue
+        alike = (each.batch for each in entrants if each.description == curves.description)
+        entrants.append(
+            Entrant(family, model, curves.description, next(alike, None) or _leading(curves, count))
+        )
+    if not entrants:
+        raise refusals[0]
+    return entrants
+
+
+def trials(entrants: Sequence[Entrant], options: SolveOptions) -> list[Trial]:
+    """Kernels that are not in the cache compile side by side, one a thread."""
+    done: list[Trial] = []
+    width = min(thread_count(options), 8)
+    for first in range(0, len(entrants), width):
+        with ExitStack() as stack:
+            group = entrants[first : first + width]
+            fitters = [stack.enter_context(Fitter(each.model, options)) for each in group]
+            done += (
+                Trial(each, fitter.fit(each.batch).fits) for each, fitter in zip(group, fitters, strict=True)
+            )
+    return done
+
+
+def by_aicc(trials: Sequence[Trial]) -> list[Standing]:
+    """Best first. On a curve that it cannot fit, a model does as badly as the worst one that can."""
+    known = np.array([trial.judgeable for trial in trials])
+    judged = known.any(axis=0)
+    aicc, known = np.array([trial.fits.aicc for trial in trials])[:, judged], known[:, judged]
+    with np.errstate(invalid="ignore"):
+        behind = np.nan_to_num(aicc - np.where(known, aicc, np.inf).min(axis=0), nan=0.0, posinf=1e6)
+    behind = np.where(known, behind, np.where(known, behind, 0).max(axis=0) + 2)
+    totals = behind.sum(axis=1)
+    wins = np.bincount(behind.argmin(axis=0), minlength=len(trials))
+    standings = [
+        Standing(trial, float(total - totals.min()), int(won), int(judged.sum()))
+        for trial, total, won in zip(trials, totals, wins, strict=True)
+    ]
+    return sorted(standings, key=lambda each: (each.behind, each.trial.entrant.model.code.parameters))
+
+
+def _leading(curves: Curves, count: int) -> Batch:
+    """The first `count` curves, not counting those that are all zero, as the corner of an image is."""
+    asked = count
+    while True:
+        batch = curves.first(asked)
+        if curves.description.layout == "points" or len(batch) < asked or asked >= _MOST_EMPTY_CURVES:
+            return batch
+        signal = np.append(0, np.cumsum((batch.y != 0) & (batch.weight > 0)))
+        live = np.flatnonzero(np.diff(signal[batch.offsets]))
+        if len(live) >= count or (asked == count and 2 * len(live) >= count):
+            return batch if len(live) <= count else curves.first(int(live[count - 1]) + 1)
+        asked *= 4

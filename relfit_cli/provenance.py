@@ -1,0 +1,90 @@
+"""Whether a stored result is the one that a run would give: what `--skip-done` asks."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import __version__
+from .options import Options
+from .write.destinations import Destinations
+from .write.folder import read_summary
+from .write.summary import Summary, plain
+from .write.whole import is_stream
+
+_WITHOUT_EFFECT = ("threads", "scheduler", "quiet", "skip_done", "max_failed")
+"""Options that change no byte of a result."""
+
+
+class Fingerprint:
+    """Of the content of the files that a run reads, and its options. Made before any of them is read."""
+
+    def __init__(self, inputs: Sequence[Path], options: Options) -> None:
+        self._inputs = inputs
+        self._options = {
+            name: value
+            for name, value in options.by_name().items()
+            if name not in _WITHOUT_EFFECT and not (isinstance(value, Path) and value not in inputs)
+        }
+        self._stamps = self._stamp()
+
+    def digest(self) -> str | None:
+        """None for a stream, or for files that have changed since."""
+        in_memory = any(hasattr(value, "columns") for value in self._options.values())
+        if not self._stamps or in_memory or any(map(is_stream, self._inputs)):
+            return None
+        # A file counts by its content and its role, however its path is spelled.
+        roles = {k: self._inputs.index(v) if isinstance(v, Path) else v for k, v in self._options.items()}
+        whole = hashlib.sha256(json.dumps([__version__, plain(roles)], sort_keys=True).encode())
+        try:
+            for path in self._files():
+                whole.update(os.fsencode(path.name if path in self._inputs else Path(*path.parts[-2:])))
+                with path.open("rb") as file:
+                    whole.update(hashlib.file_digest(file, "sha256").digest())
+        except OSError:
+            return None
+        return whole.hexdigest() if self.holds() else None
+
+    def holds(self) -> bool:
+        return self._stamp() == self._stamps
+
+    def _files(self) -> list[Path]:
+        parts = (sorted(path.rglob("*")) if path.is_dir() else [path] for path in self._inputs)
+        return [part for each in parts for part in each if part.is_file()]
+
+    def _stamp(self) -> list[tuple[int, ...]]:
+        try:
+            return [
+                (found.st_ino, found.st_size, found.st_mtime_ns) for found in map(Path.stat, self._files())
+            ]
+        except OSError:
+            return []
+
+
+def relative(path: Path, summary: Path) -> str:
+    """A path as a summary records it, so that a tree of inputs and results can be moved."""
+    return os.path.relpath(os.path.realpath(path), os.path.realpath(summary.parent))
+
+
+def finished(destinations: Destinations, fingerprint: Fingerprint) -> Summary | None:
+    """The stored summary, if it has this fingerprint and every output is still as it was written."""
+    summaries = [read_summary(path) for path in destinations.summaries]
+    summary, place = summaries[0], destinations.summaries[0]
+    if summary is None or any(other != summary for other in summaries):
+        return None
+    sizes = summary.get("sizes", {})
+    if any(
+        relative(path, place) not in sizes for path in (*destinations.parameters, *destinations.residuals)
+    ):
+        return None
+    try:
+        for name, size in sizes.items():
+            found = (place.parent / name).stat()
+            # Another run can replace a named file and leave this summary. It cannot do so in a folder.
+            replaced = name not in summary["files"] and found.st_mtime_ns > place.stat().st_mtime_ns
+            if found.st_size != size or replaced:
+                return None
+    except OSError:
+        return None
+    return summary if summary.get("fingerprint") and summary["fingerprint"] == fingerprint.digest() else None

@@ -1,0 +1,141 @@
+"""Where each output of a run goes."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, count
+from pathlib import Path
+
+from ..errors import UsageError
+from ..options.running import OutputOptions
+from ..read import result_stem
+from .folder import SUMMARY, own_files, read_summary
+from .formats import format_of, named_format, uncompressed
+from .whole import STDOUT, is_stream
+
+log = logging.getLogger(__name__)
+
+_BINARY_INPUTS = (".nii", ".las", ".laz", ".ply")
+
+
+@dataclass(frozen=True)
+class Destinations:
+    folder: Path | None = None
+    parameters: tuple[Path, ...] = ()
+    """The one in the folder comes first, as with the residuals and the summaries."""
+    residuals: tuple[Path, ...] = ()
+    summaries: tuple[Path, ...] = ()
+
+    @classmethod
+    def of(cls, options: OutputOptions, folder: Path | None, data: Path | None) -> "Destinations":
+        format = options.format or _format_like(data)
+
+        def both(name: str, named: Path | None) -> tuple[Path, ...]:
+            return tuple(filter(None, (folder and folder / name, named)))
+
+        tables = both(f"parameters.{format}", options.output), both(f"residuals.{format}", options.residuals)
+        for path in (*tables[0], *tables[1]):
+            format_of(path, options.format)
+        return cls(folder, *tables, both(SUMMARY, options.summary))
+
+    def files(self) -> tuple[Path, ...]:
+        return (*self.parameters, *self.residuals, *self.summaries)
+
+    def named(self) -> list[Path]:
+        """The folder, and the files that are not its own."""
+        if self.folder is None:
+            return list(self.files())
+        return [self.folder, *self.parameters[1:], *self.residuals[1:], *self.summaries[1:]]
+
+    def replaced(self) -> list[Path]:
+        """Every file that writing here would replace or remove."""
+        earlier = [self.folder / name for name in own_files(self.folder)] if self.folder else []
+        return list(dict.fromkeys([*self.files(), *earlier]))
+
+
+class Inputs:
+    """Files that no output may replace, known by what they are and not by their names."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._known = {identity: path for path in paths if (identity := identity_of(path))}
+
+    def guard(self, outputs: Sequence[Path]) -> None:
+        for path in outputs:
+            if is_stream(path):
+                continue
+            for place in (path, *Path(os.path.realpath(path)).parents):
+                if clash := self._known.get(identity_of(place) or ()):
+                    name = "on stdin" if clash == STDOUT else clash
+                    verb = "replace" if place == path else "land among the parts of"
+                    raise UsageError(f"The output {path} would {verb} the input {name}. Write elsewhere.")
+
+
+def refuse_shared(outputs: Sequence[Path]) -> None:
+    places = Counter(os.path.realpath("/dev/stdout" if path == STDOUT else path) for path in outputs)
+    for place, uses in places.items():
+        if uses > 1 and place != os.devnull:
+            name = "stdout" if place == os.path.realpath("/dev/stdout") else place
+            raise UsageError(f"Two outputs would go to {name}. Give each its own path.")
+
+
+def identity_of(path: Path) -> tuple[int, ...] | None:
+    with suppress(OSError):
+        found = os.fstat(0) if path == STDOUT else path.stat()
+        return found.st_dev, found.st_ino
+    return None
+
+
+def result_folders(inputs: Sequence[Path], parent: Path | None) -> list[Path]:
+    """NAME.fit for each input, in `parent` or beside it. Namesakes get longer names, and keep them."""
+    choices = [list(_names(path, parent)) for path in inputs]
+    wanted = Counter(os.path.realpath(folder) for folders in choices for folder in set(folders))
+    taken: set[str] = set()
+    chosen = []
+    for path, folders in zip(inputs, choices, strict=True):
+        unshared = [folder for folder in folders if wanted[os.path.realpath(folder)] == 1]
+        owned = [folder for folder in folders if _owner(folder) == Path(os.path.realpath(path))]
+        numbered = (folders[0].with_suffix(f".{number}.fit") for number in count(2))
+        folder = next(
+            folder
+            for folder in chain(owned, unshared, numbered)
+            if os.path.realpath(folder) not in taken and _is_free(folder, path)
+        )
+        taken.add(os.path.realpath(folder))
+        if folder != folders[0] and not folder.exists():
+            log.warning(f"{path} shares its name with another input, so its result is {folder}.")
+        chosen.append(folder)
+    return chosen
+
+
+def _names(path: Path, parent: Path | None) -> Iterable[Path]:
+    """Shortest first: data.fit, data.csv.fit, monday_data.fit, monday_data.csv.fit, and so on upwards."""
+    if path.name in ("", ".."):
+        path = path.resolve()
+    stem, name = ("stdin", "stdin") if path == STDOUT else (result_stem(path), path.name)
+    above = Path(os.path.abspath(path)).parent.parts[1:] if parent else ()  # noqa: PTH100 (links stay as named)
+    for depth in range(min(len(above), 4) + 1):
+        for last in dict.fromkeys((stem, name)):
+            yield (parent or path.parent) / ("_".join((*above[len(above) - depth :], last)) + ".fit")
+
+
+def _owner(folder: Path) -> Path | None:
+    """The input whose result the folder holds."""
+    relative = (read_summary(folder / SUMMARY) or {}).get("input_path")
+    return Path(os.path.realpath(folder / relative)) if isinstance(relative, str) else None
+
+
+def _is_free(folder: Path, path: Path) -> bool:
+    """The result of a namesake from another folder stays. That of data.csv gives way to data.parquet's."""
+    owner = _owner(folder)
+    return owner is None or not owner.exists() or owner.parent == Path(os.path.realpath(path)).parent
+
+
+def _format_like(data: Path | None) -> str:
+    if data is None:
+        return "csv"
+    if data.is_dir() or uncompressed(data).suffix.lower() in _BINARY_INPUTS:
+        return "parquet"
+    return named_format(data) or "csv"

@@ -1,0 +1,121 @@
+"""The tables of a result: their columns, and their rows for one fitted batch."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrow import from_numpy, from_texts
+from ..batch import Batch, Description, Floats, Integers
+from ..engine.problem import Status
+from ..errors import RelfitError
+from ..fitting import Fitted
+from ..models.base import Model
+
+STATUS_NAMES = tuple(status.name.lower() for status in Status)
+
+
+class ParameterTable:
+    """A row a curve."""
+
+    def __init__(self, model: Model, description: Description, holdout: bool) -> None:
+        self._extras = model.extras
+        self._holdout = holdout
+        quantities = [*(name + end for name in model.outputs for end in ("", "_se")), *model.extras]
+        self.schema = schema_of(
+            description.keys,
+            [
+                *floats(quantities),
+                ("status", pa.string()),
+                ("note", pa.string()),
+                *floats(("cost", "dispersion", "rmse", "aicc")),
+                ("n_points", pa.int64()),
+                ("iterations", pa.int64()),
+                *floats(["holdout_rmse"] * holdout),
+            ],
+        )
+
+    def rows(self, fitted: Fitted) -> pa.RecordBatch:
+        fits = fitted.fits
+        quantities = [row for pair in zip(fits.values, fits.errors, strict=True) for row in pair]
+        columns = [
+            *fitted.batch.keys.columns,
+            *map(numbers, quantities),
+            *(numbers(fitted.extras[name]) for name in self._extras),
+            coded(from_texts(STATUS_NAMES), fits.status),
+            fitted.notes,
+            *map(numbers, (fits.cost, fits.dispersion, fits.rmse, fits.aicc)),
+            from_numpy(fits.n_points),
+            from_numpy(fits.iterations),
+            *map(numbers, [fits.holdout_rmse] * self._holdout),
+        ]
+        return pa.RecordBatch.from_arrays(columns, self.schema.names)
+
+
+class ResidualTable:
+    """A row a point."""
+
+    def __init__(self, model: Model, description: Description) -> None:
+        self._cloud = model.cloud
+        # A formula may read a key, such as a dose, which is then written once.
+        self._rows = [k for k, name in enumerate(description.x_names) if name not in description.keys.names]
+        names = ("residual",) if model.cloud else ("observed", "fitted", "residual", "scaled_residual")
+        self.schema = schema_of(
+            description.keys, floats([*(description.x_names[k] for k in self._rows), *names])
+        )
+
+    def rows(self, fitted: Fitted) -> pa.RecordBatch:
+        batch, model, scaled = fitted.batch, fitted.fits.fitted, fitted.fits.scaled_residual
+        assert model is not None and scaled is not None
+        lengths = np.diff(batch.offsets)
+        curve = np.repeat(np.arange(len(batch), dtype=np.int32), lengths)
+        places = x_places(batch)
+        columns = [coded(key, curve) for key in batch.keys.columns]
+        for k in self._rows:
+            x = numbers(batch.x[k])
+            columns.append(x if places is None else coded(x, places))
+        columns += map(numbers, [model] if self._cloud else [batch.y, model, batch.y - model, scaled])
+        return pa.RecordBatch.from_arrays(columns, self.schema.names)
+
+
+def x_places(batch: Batch) -> Integers | None:
+    """Each point's column of `batch.x`. None where that is its own place in `batch.y`."""
+    shift = batch.x_start - batch.offsets[:-1]
+    if batch.x.shape[1] == len(batch.y) and not shift.any():
+        return None
+    return np.arange(len(batch.y)) + np.repeat(shift, np.diff(batch.offsets))
+
+
+def numbers(values: Floats) -> pa.Array:
+    """What is not finite is empty."""
+    return from_numpy(values, np.isfinite(values))
+
+
+def coded(values: pa.Array, indices: np.ndarray) -> pa.Array:
+    """`values[indices]`, with each value held once, so that it is formatted once."""
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    return pa.DictionaryArray.from_arrays(from_numpy(indices), values, safe=False)
+
+
+def floats(names: Sequence[str]) -> list[tuple[str, pa.DataType]]:
+    return [(name, pa.float64()) for name in names]
+
+
+def schema_of(keys: pa.Schema, columns: Sequence[tuple[str, pa.DataType]]) -> pa.Schema:
+    """The keys, then the columns. Two of one name are refused."""
+    # Each batch has a dictionary of its own, which an Arrow file cannot hold.
+    plain = [
+        (key.name, key.type.value_type if pa.types.is_dictionary(key.type) else key.type) for key in keys
+    ]
+    schema = pa.schema([*plain, *columns])
+    for name, count in Counter(schema.names).items():
+        if count > 1:
+            remedy = (
+                "Rename that key in the input, or name the other keys with --by."
+                if name in keys.names
+                else "Rename it in the formula or the input."
+            )
+            raise RelfitError(f"The output would have two columns named {name!r}. {remedy}")
+    return schema

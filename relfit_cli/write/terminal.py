@@ -1,0 +1,97 @@
+"""The closing summary in words, and the run's verdict."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..engine.problem import FAILURES
+from .summary import Summary
+from .whole import STDOUT
+
+Line = tuple[str, str]
+"""A label, which may be empty, and its text."""
+
+_FAILED = [status.name.lower() for status in FAILURES]
+_WITH_VALUES = ("ok", "undetermined", "max_iterations")
+
+
+def closing_lines(summary: Summary, outputs: Sequence[Path] = ()) -> list[Line]:
+    what = counted(summary["curves"], "cloud" if summary["cloud"] else "curve")
+    keys = ", ".join(summary["columns"]["keys"])
+    read = f"{summary['input']}: {what}, layout {summary['layout']}" + (f", by {keys}" if keys else "")
+    written = ", ".join("stdout" if path == STDOUT else str(path) for path in outputs)
+    sections = {
+        "Input": [read],
+        "Model": [f"{summary['model']}, loss {summary['loss']}"],
+        "Assumed": summary["assumptions"],
+        "Fits": _outcomes(summary),
+        "Values" if summary["curves"] == 1 else "Medians": _values(summary),
+        "Wrote": [f"{written} in {summary['timings']['total']:.1f} s"] if outputs else [],
+    }
+    return [("" if k else label, text) for label, texts in sections.items() for k, text in enumerate(texts)]
+
+
+def verdict(summary: Summary, max_failed: float) -> tuple[int, str]:
+    """The exit code, and why it is not 0."""
+    counts, curves = summary["counts"], summary["curves"]
+    noun = "cloud" if summary["cloud"] else "curve"
+    failed = sum(counts[status] for status in _FAILED)
+    status = max(_FAILED, key=counts.get) if failed else "no_signal"
+    note = _commonest_note(summary, status)
+    cause = f"{counts[status]:,} {status}" + (f": {note}" if note else "")
+    if not any(counts[status] for status in _WITH_VALUES):
+        return 1, f"no {noun} was fitted ({cause})."
+    if failed / curves > max_failed:
+        return (
+            3,
+            f"{failed:,} of {counted(curves, noun)} failed, more than --max-failed {max_failed:g} ({cause}).",
+        )
+    return 0, ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def aligned(rows: list[list[str]], left: int = 1) -> list[str]:
+    """Lines of a table, whose first `left` columns are text and the others numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if k < left else cell.rjust(width)
+            for k, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def _outcomes(summary: Summary) -> Iterator[str]:
+    for status, count in summary["counts"].items():
+        notes = [entry for entry in summary["notes"] if entry["status"] == status]
+        if notes and status != "no_signal":
+            share = "" if notes[0]["curves"] == count else f"{notes[0]['curves']:,} with: "
+            yield f"{count:,} {status} ({share}{notes[0]['note']})"
+        elif count:
+            yield f"{count:,} {status}"
+
+
+def _commonest_note(summary: Summary, status: str) -> str:
+    return next((entry["note"] for entry in summary["notes"] if entry["status"] == status), "")
+
+
+def _values(summary: Summary) -> list[str]:
+    rows = []
+    for name, spread in summary["parameters"].items():
+        if spread["median"] is None:
+            continue
+        error = spread.get("median_se")
+        if summary["curves"] == 1:
+            value, detail = f"{spread['median']:.8g}", "" if error is None else f"± {error:.2g}"
+        else:
+            value, detail = (
+                f"{spread['median']:.4g}",
+                f"(90% from {spread['q05']:.4g} to {spread['q95']:.4g})",
+            )
+        rows.append([name, value, summary["units"].get(name, ""), detail])
+    return aligned(
+        [[cell for cell, *column in zip(row, *rows, strict=True) if any(column)] for row in rows], 4
+    )
