@@ -8,12 +8,13 @@ The bodies here are the meaning of each primitive. A target replaces them with m
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 Vector = Any
 """A pointer to float64. It has no length, slices, negative indices or bounds check."""
+Indices = Annotated[Any, "int64"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Number = TypeVar("Number", bound=float)
 

@@ -7,8 +7,8 @@ comes from the root R of A = RᵀR, which Givens rotations build from the Jacobi
 import math
 
 from .algebra import copy, eliminate, fill
-from .device import Curve, Vector, inline, local, select
-from .slots import PP, P, point, prepare
+from .device import Curve, Vector, inline, local, select, shifted
+from .slots import COMPONENTS, DERIVATIVES, PP, P, point, prepare
 from .sums import weigh
 
 WEAK = 1e-10
@@ -26,7 +26,7 @@ def cholesky(matrix: Vector, ridge: Vector, free: Vector, factor: Vector) -> boo
         diagonal = matrix[a * P + a] + ridge[a]
         factor[a * P + a] = diagonal
         pivot = eliminate(factor, a, P)
-        used = (free[a] > 0.0) & (diagonal > 1e-300)
+        used = (free[a] > 0.0) & (matrix[a * P + a] > 1e-300)
         factor[a * P + a] = select(used, 1.0 / pivot, 0.0)
         sound &= (pivot > WEAK * diagonal) | (not used)
     return sound
@@ -45,15 +45,16 @@ def rotate_in(root: Vector, row: Vector) -> None:
 
 
 def find_root(p: Vector, curve: Curve, root: Vector) -> None:
-    df = local(P)
+    df = local(DERIVATIVES)
     fill(root, 0.0, PP)
     state = prepare(p, curve)
     for i in range(curve.n):
         curvature = weigh(point(state, curve, i, df), curve, i)[2]
         if curvature > 0.0:
-            for a in range(P):
+            for a in range(DERIVATIVES):
                 df[a] *= math.sqrt(curvature)
-            rotate_in(root, df)
+            for component in range(COMPONENTS):
+                rotate_in(root, shifted(df, component * P))
 
 
 def factor_root(root: Vector, matrix: Vector, ridge: Vector, free: Vector, factor: Vector) -> None:

@@ -21,8 +21,9 @@ class Code:
     parameters: int
     outputs: int
     carried: int = 0
-    work: int = 2
-    """Numbers a point in `Curve.work`, at least 2."""
+    components: int = 1
+    work: int = 4
+    """Numbers a point in `Curve.work`."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Fits:
     """The engine's `Cause` for the status, or 0."""
     refusal: Integers
     """What the model's `setup` returned. Where it is not 0 the status is INVALID_DATA."""
+    finding: Integers
+    """What the model's `review` returned."""
     cost: Floats
     dispersion: Floats
     rmse: Floats
@@ -96,4 +99,4 @@ class Fits:
     """Like the batch's `y`, as is `scaled_residual`. None unless residuals were asked for."""
     scaled_residual: Floats | None
     solution: Floats | None
-    """If asked for, a row a curve: `p` with what it carries, then the P × P factor F of the covariance F·Fᵀ."""
+    """If asked for, a row a curve: `p` with what it carries, then Fᵀ, where F·Fᵀ is the covariance."""

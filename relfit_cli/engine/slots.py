@@ -11,6 +11,8 @@ OUTPUTS: int = constant("OUTPUTS")
 CARRIED: int = constant("CARRIED")
 """Numbers after the first P of `p` that `start` sets and the solver leaves alone, such as a local frame."""
 MEMO: int = constant("MEMO", 1)
+COMPONENTS: int = constant("COMPONENTS", 1)
+"""2 for a distance to a curve in space. `point` then adds P derivatives of the component across it."""
 
 SAMPLE: int = constant("SAMPLE")
 """Points in a minimal sample, from which a robust loss draws its consensus. P by default."""
@@ -24,6 +26,8 @@ ROWS: int = constant("ROWS", 0)
 CLOUD: bool = constant("CLOUD", False)
 POSITIVE: bool = constant("POSITIVE", False)
 """Whether the loss needs f > 0."""
+DIVIDES: bool = constant("DIVIDES")
+"""Whether it needs f ≠ 0, as it does if POSITIVE."""
 ROBUST: bool = constant("ROBUST", False)
 """Whether the loss's scale follows the residuals."""
 KINKED: bool = constant("KINKED", False)
@@ -31,13 +35,16 @@ KINKED: bool = constant("KINKED", False)
 SANDWICH: bool = constant("SANDWICH", False)
 GRADIENT_DESCENT: bool = constant("GRADIENT_DESCENT", False)
 
-# The linker derives these three.
+# The linker derives these.
 PP: int = constant("PP")
 """P · P."""
 STATE: int = constant("STATE")
 """P + CARRIED, the length of `p`."""
 SYSTEM: int = constant("SYSTEM")
 """P · P + P: a matrix, then a gradient."""
+
+DERIVATIVES: int = constant("DERIVATIVES")
+"""COMPONENTS · P, the length of `df`."""
 
 SOUND, POOR, FAILED = 0, 1, 2
 """Verdicts on a fit: converged; converged, but residuals run in streaks; not converged, or singular."""
@@ -82,6 +89,12 @@ def report(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:
     Their errors come from differences in `p`, so every discrete choice (order, sign, wrap) is made on `fit`.
     """
     raise NotImplementedError
+
+
+@slot
+def review(p: Vector, curve: Curve) -> int:
+    """A last look at the fit. What it returns comes back as `Fits.finding`."""
+    return 0
 
 
 @slot

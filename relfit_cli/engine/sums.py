@@ -4,7 +4,7 @@ import math
 
 from .algebra import copy, fill
 from .device import SCALE, SHAPE, SLACK, Curve, Vector, inline, local, select, shifted, summing
-from .slots import POSITIVE, PP, SYSTEM, P, loss, point, prepare
+from .slots import COMPONENTS, DERIVATIVES, POSITIVE, PP, SYSTEM, P, loss, point, prepare
 
 HUGE = 1 << 18
 """From this many points on, a curve is summed in CHUNKS parts, which threads can share."""
@@ -36,16 +36,18 @@ def weigh(f: float, curve: Curve, i: int) -> tuple[float, float, float]:
 @summing
 def accumulate(p: Vector, curve: Curve, low: int, high: int, system: Vector) -> float:
     """The cost of points low to high. Writes A = Σ curvature·∂f·∂fᵀ (lower triangle), then g = Σ slope·∂f."""
-    df, sums = local(P), local(SYSTEM)  # Nothing can alias these, so they live in registers.
+    df, sums = local(DERIVATIVES), local(SYSTEM)  # Nothing can alias these, so they live in registers.
     fill(sums, 0.0, SYSTEM)
     state, total = prepare(p, curve), 0.0
     for i in range(low, high):
         cost, slope, curvature = weigh(point(state, curve, i, df), curve, i)
         total += cost
-        for a in range(P):
+        for a in range(DERIVATIVES):
             df[a] = select(curve.weight[i] > 0.0, df[a], 0.0)
+        for a in range(P):
             sums[PP + a] += slope * df[a]
-        add_outer(sums, curvature, df)
+        for component in range(COMPONENTS):
+            add_outer(sums, curvature, shifted(df, component * P))
     copy(sums, system, SYSTEM)
     return total
 
@@ -99,7 +101,7 @@ def linearise(p: Vector, curve: Curve, system: Vector) -> float:
 
 @summing
 def total_cost(p: Vector, curve: Curve) -> float:
-    df = local(P)
+    df = local(DERIVATIVES)
     state, total = prepare(p, curve), 0.0
     for i in range(curve.n):
         total += weigh(point(state, curve, i, df), curve, i)[0]
@@ -107,7 +109,7 @@ def total_cost(p: Vector, curve: Curve) -> float:
 
 
 def evaluate(p: Vector, curve: Curve, values: Vector) -> None:
-    df = local(P)
+    df = local(DERIVATIVES)
     state = prepare(p, curve)
     for i in range(curve.n):
         values[i] = point(state, curve, i, df)

@@ -1,0 +1,71 @@
+"""Machine code on disk. A file that is damaged, or older than its sources, counts as absent."""
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import llvmlite
+import llvmlite.binding as llvm
+import platformdirs
+
+from .program import Program
+
+PACKAGE = Path(__file__).parent.parent
+
+
+@dataclass(frozen=True)
+class MachineCode:
+    object_file: bytes
+    symbols: dict[str, str]
+    sources: dict[str, str]
+    """The digest of each file that it was compiled from, by path."""
+
+    def to_bytes(self) -> bytes:
+        body = json.dumps([self.symbols, self.sources]).encode() + b"\n" + self.object_file
+        return _digest(body).encode() + b"\n" + body
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "MachineCode":
+        checksum, _, body = data.partition(b"\n")
+        if checksum != _digest(body).encode():
+            raise ValueError("the kernel is damaged")
+        header, _, object_file = body.partition(b"\n")
+        return cls(object_file, *json.loads(header))
+
+
+def source_digests(program: Program) -> dict[str, str]:
+    """Of the modules that compiling has imported. Numba's version is in its `_version`."""
+    others = {"numba._version", "__main__", *(function.__module__ for function in program.functions())}
+    names = [name for name in sys.modules if name.partition(".")[0] == PACKAGE.name or name in others]
+    paths = filter(None, (getattr(sys.modules[name], "__file__", None) for name in names))
+    return {path: _digest(Path(path).read_bytes()) for path in paths}
+
+
+def load(program: Program) -> MachineCode | None:
+    with contextlib.suppress(OSError, ValueError):
+        code = MachineCode.from_bytes(_path(program).read_bytes())
+        if all(_digest(Path(path).read_bytes()) == digest for path, digest in code.sources.items()):
+            return code
+    return None
+
+
+def store(program: Program, code: MachineCode) -> None:
+    """Does nothing where the cache cannot be written."""
+    with contextlib.suppress(OSError):
+        path = _path(program)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.write_bytes(code.to_bytes())  # A reader that meets half a file sees it by the checksum.
+
+
+def _path(program: Program) -> Path:
+    machine = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), llvmlite.__version__
+    name = _digest(repr((program.description(), machine, sys.version, str(PACKAGE))).encode())
+    return Path(os.environ.get("RELFIT_CACHE_DIR") or platformdirs.user_cache_dir("relfit"), f"{name}.kernel")
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]

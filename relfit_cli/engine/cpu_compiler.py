@@ -1,0 +1,131 @@
+"""Compiles a program to machine code for this CPU.
+
+It runs as a process of its own (a pickled `Program` in, a kernel out), which keeps Numba out of the fitting
+process and lets LLVM be set up for these loops alone. Numba only translates; the optimiser runs once, on the
+whole program.
+"""
+
+import ctypes
+import gc
+import os
+import pickle
+import sys
+from types import FunctionType
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from . import entry, sums
+from .cache import MachineCode, source_digests
+from .device import Curve, Vector, slot
+from .intrinsics import PRIMITIVES, VECTOR, emitting, numba_type
+from .kernel import SHARE_SYMBOL, target_machine
+from .linker import Linker
+from .program import Program
+from .task import Task
+
+LLVM_OPTIONS = (
+    # Curves are short, so a loop's remainder is a masked vector step, and nothing is gained by interleaving.
+    "-prefer-predicate-over-epilogue=predicate-else-scalar-epilogue",
+    "-force-vector-interleave=1",
+    "-runtime-memory-check-threshold=64",
+    "-vectorize-slp=false",
+    "-unroll-runtime=false",
+    "-unroll-threshold=1500",
+)
+
+
+@slot
+def run(task: Task, c: int, scratch: Vector) -> None:
+    raise NotImplementedError
+
+
+def run_range(tasks: Any, first: int, last: int, scratch: Vector) -> None:
+    for c in range(first, last):
+        run(tasks[0], c, scratch)
+
+
+def run_chunk(p: Vector, curves: Any, chunk: int, parts: Vector) -> None:
+    sums.accumulate_chunk(p, curves[0], chunk, parts)
+
+
+@intrinsic
+def share_chunks(_: Any, p: Any, curve: Any, parts: Any) -> Any:
+    """Calls back to Python, which has its threads call `run_chunk`."""
+
+    def emit(builder: Any, p: Any, curve: Any, parts: Any) -> Any:
+        arguments = [p, cgutils.alloca_once_value(builder, curve), parts]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, SHARE_SYMBOL), arguments)
+        return ir.Constant(ir.IntType(64), 0)
+
+    return emitting(types.int64(p, curve, parts), emit)
+
+
+def translate(function: FunctionType) -> Any:
+    # Neither set of flags lets LLVM assume that there is no NaN or inf.
+    flags = {"contract", "reassoc", "nsz"} if getattr(function, "summing", False) else {"contract"}
+    dispatcher = numba.njit(
+        function,
+        fastmath=flags,
+        forceinline=getattr(function, "inline", False),
+        error_model="numpy",
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        no_rewrites=True,
+        _nrt=False,
+    )
+    # Numba would translate a function again for each literal that it is called with.
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda values, named: resolve(tuple(map(types.unliteral, values)), named)
+    return dispatcher
+
+
+def optimised(program: Program) -> tuple[Any, dict[str, str]]:
+    """The LLVM module, and the symbols of its entry points."""
+    supplied = {**program.supplied(), "run": getattr(entry, program.entry)}
+    linker = Linker(supplied, translate, {**PRIMITIVES, sums.accumulate_chunks: share_chunks})
+    signatures: dict[Any, Any] = {
+        run_range: (types.CPointer(numba_type(Task)), types.int64, types.int64, VECTOR)
+    }
+    if program.entry == "fit_curve":
+        signatures[run_chunk] = VECTOR, types.CPointer(numba_type(Curve)), types.int64, VECTOR
+    module, symbols = llvm.parse_assembly(""), {}
+    for function, signature in signatures.items():
+        dispatcher = linker.link(function)
+        dispatcher.compile(signature)
+        result = dispatcher.overloads[signature]
+        symbols[function.__name__] = result.fndesc.mangled_name
+        module.link_in(llvm.parse_assembly(result.library.get_llvm_str()))
+    for item in (*module.functions, *module.global_variables):
+        if not item.is_declaration and item.name not in symbols.values():
+            item.linkage = "internal"
+    for option in LLVM_OPTIONS:
+        llvm.set_option("relfit", option)
+    builder = llvm.create_pass_builder(target_machine(), llvm.create_pipeline_tuning_options(speed_level=3))
+    builder.getModulePassManager().run(module, builder)
+    return module, symbols
+
+
+def compile_program(program: Program) -> MachineCode:
+    module, symbols = optimised(program)
+    for function in module.functions:
+        name = function.name
+        if function.is_declaration and not name.startswith("llvm.") and name != SHARE_SYMBOL:
+            getattr(
+                ctypes.CDLL(None), name
+            )  # A symbol of Numba's own would abort the process that loads this.
+    return MachineCode(target_machine().emit_object(module), symbols, source_digests(program))
+
+
+if __name__ == "__main__":
+    gc.disable()
+    llvm.add_symbol(SHARE_SYMBOL, 1)  # Numba resolves it, though it runs nothing.
+    sys.stdout.buffer.write(compile_program(pickle.load(sys.stdin.buffer)).to_bytes())
+    sys.stdout.flush()
+    os._exit(0)

@@ -1,0 +1,84 @@
+"""The primitives of `device` as LLVM instructions, and its records as Numba types."""
+
+from collections.abc import Callable
+from typing import Any, get_type_hints
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from . import device
+
+VECTOR = types.CPointer(types.float64)
+_TYPES = {
+    int: types.int64,
+    float: types.float64,
+    device.Vector: VECTOR,
+    device.Indices: types.CPointer(types.int64),
+}
+
+
+def numba_type(annotation: Any) -> Any:
+    if annotation in _TYPES:
+        return _TYPES[annotation]
+    fields = get_type_hints(annotation, include_extras=True).values()
+    return types.NamedTuple([numba_type(field) for field in fields], annotation)
+
+
+def emitting(signature: Any, emit: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
+    """What an intrinsic returns, from a function of the builder and the arguments."""
+    return signature, lambda context, builder, _, arguments: emit(builder, *arguments)
+
+
+@intrinsic(prefer_literal=True)
+def local(_: Any, size: Any) -> Any:
+    if isinstance(size, types.IntegerLiteral):
+        count = size.literal_value
+        return emitting(VECTOR(size), lambda builder, _: cgutils.alloca_once(builder, ir.DoubleType(), count))
+    return emitting(VECTOR(types.int64), lambda builder, count: builder.alloca(ir.DoubleType(), count))
+
+
+@intrinsic
+def shifted(_: Any, vector: Any, count: Any) -> Any:
+    return emitting(vector(vector, types.int64), lambda builder, start, by: builder.gep(start, [by], True))
+
+
+@intrinsic
+def select(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    common = context.unify_types(types.unliteral(if_true), types.unliteral(if_false))
+    return emitting(common(types.boolean, common, common), lambda builder, *values: builder.select(*values))
+
+
+def _extremum(comparison: str) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        flags = ("nnan", "nsz")
+        return builder.select(builder.fcmp_ordered(comparison, a, b, flags=flags), a, b, flags=flags)
+
+    return intrinsic(lambda _, a, b: emitting(types.float64(types.float64, types.float64), emit))
+
+
+@intrinsic
+def floor(_: Any, value: Any) -> Any:
+    def emit(builder: Any, number: Any) -> Any:
+        return builder.call(builder.module.declare_intrinsic("llvm.floor", [number.type]), [number])
+
+    return emitting(types.float64(types.float64), emit)
+
+
+def _bitcast(signature: Any, target: Any) -> Any:
+    return intrinsic(
+        lambda _, value: emitting(signature, lambda builder, bits: builder.bitcast(bits, target))
+    )
+
+
+PRIMITIVES = {
+    device.local: local,
+    device.shifted: shifted,
+    device.select: select,
+    device.larger: _extremum(">"),
+    device.smaller: _extremum("<"),
+    device.floor: floor,
+    device.as_bits: _bitcast(types.int64(types.float64), ir.IntType(64)),
+    device.as_float: _bitcast(types.float64(types.int64), ir.DoubleType()),
+}

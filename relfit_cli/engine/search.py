@@ -1,0 +1,132 @@
+"""Tries the model's starts, one after the other, and keeps the best fit."""
+
+import math
+
+from .algebra import copy, fill
+from .consensus import WIDE, clip, consensus
+from .device import SCALE, Curve, Vector, inline, local, select
+from .factor import factorise
+from .lm import squared_size
+from .residuals import CHI_SQUARE, STREAKS, measure
+from .slots import (
+    CARRIED,
+    FAILED,
+    GRADIENT_DESCENT,
+    KINKED,
+    POOR,
+    PP,
+    ROBUST,
+    SOUND,
+    STATE,
+    SYSTEM,
+    P,
+    start,
+)
+from .stages import Descent, Extent, solve
+from .sums import linearise, total_cost
+from .task import Settings
+
+EXACT = 1e-24
+"""χ² below this share of the model's own squared size is rounding."""
+
+
+@inline
+def search(
+    p: Vector,
+    curve: Curve,
+    settings: Settings,
+    extent: Extent,
+    spare: Vector,
+    system: Vector,
+    factor: Vector,
+    measures: Vector,
+) -> Descent:
+    """Leaves the best p, with its system, the factor of its information and the measures of its residuals."""
+    trial, tried = local(STATE), local(SYSTEM)
+    given = 0
+    for a in range(P):
+        given += curve.given[a] == curve.given[a]
+    users_start = given > P - extent.free
+    fill(p, math.nan, STATE)
+    best, scale = Descent(math.inf, 0, False), curve.tuning[SCALE]
+    if ROBUST | KINKED:
+        scale = WIDE * extent.size
+    attempt, verdict, polled = 0, FAILED, False
+    while not polled:
+        copy(p, trial, STATE)
+        curve.tuning[SCALE] = WIDE * extent.size if KINKED else scale
+        if attempt == 0:
+            more = (given == P and CARRIED == 0) or start(curve, attempt, verdict, trial)
+            for a in range(P):
+                trial[a] = select(curve.given[a] == curve.given[a], curve.given[a], trial[a])
+        elif GRADIENT_DESCENT or (users_start and attempt == 1 and verdict != FAILED):
+            more = False
+        else:
+            more = start(curve, attempt, verdict, trial)
+        if ROBUST:  # noqa: SIM102
+            if not more and best.cost < math.inf:
+                copy(p, trial, STATE)
+                more = polled = consensus(trial, curve, extent.used, extent.free, extent.size, spare)
+        if not more:
+            break
+        clip(trial, curve)
+        descent = solve(trial, curve, settings, extent, tried)
+        if improves(descent, trial, best, p, curve, scale):
+            best, scale = descent, curve.tuning[SCALE]
+            copy(trial, p, STATE)
+            copy(tried, system, SYSTEM)
+            verdict = judge(p, curve, extent, system, factor, measures) if best.converged else FAILED
+        elif best.cost == math.inf:
+            copy(trial, p, STATE)
+        attempt += 1
+    curve.tuning[SCALE] = scale
+    if not best.converged and best.cost < math.inf:
+        measure(p, curve, measures)
+    return best
+
+
+@inline
+def improves(new: Descent, trial: Vector, best: Descent, p: Vector, curve: Curve, best_scale: float) -> bool:
+    """A near tie goes to the fit that converged, then to the earlier one."""
+    new_cost, best_cost = new.cost, best.cost
+    if ROBUST:  # noqa: SIM102
+        if new_cost < math.inf and best_cost < math.inf:
+            scale = curve.tuning[SCALE]
+            curve.tuning[SCALE] = min(scale, best_scale)
+            new_cost, best_cost = total_cost(trial, curve), total_cost(p, curve)
+            curve.tuning[SCALE] = scale
+    margin = select(new.converged == best.converged, -1e-9, select(new.converged, 1e-6, -1e-6))
+    return new_cost < best_cost * (1.0 + margin)
+
+
+@inline
+def judge(p: Vector, curve: Curve, extent: Extent, system: Vector, factor: Vector, measures: Vector) -> int:
+    ridge, free, root = local(P), local(P), local(PP)
+    measure(p, curve, measures)
+    scale = curve.tuning[SCALE]
+    if KINKED:
+        # The curvature at a kink is no measure of information.
+        curve.tuning[SCALE] = WIDE * extent.size
+        linearise(p, curve, system)
+    for a in range(P):
+        ridge[a], free[a] = 0.0, select(curve.lower[a] < curve.upper[a], 1.0, 0.0)
+    root[0] = -1.0
+    factorise(p, curve, system, ridge, free, root, factor)
+    curve.tuning[SCALE] = scale
+    if rank(factor) < extent.free:
+        return FAILED
+    streaky = measures[STREAKS] * math.sqrt(extent.used) > 2.0
+    return POOR if streaky and not exact(p, system, measures) else SOUND
+
+
+@inline
+def rank(factor: Vector) -> int:
+    count = 0
+    for a in range(P):
+        count += factor[a * P + a] > 0.0
+    return count
+
+
+@inline
+def exact(p: Vector, system: Vector, measures: Vector) -> bool:
+    return measures[CHI_SQUARE] <= EXACT * squared_size(p, system)

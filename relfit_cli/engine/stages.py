@@ -1,0 +1,126 @@
+"""From one start to a minimum of the loss. Some losses need the solver more than once."""
+
+import math
+from typing import NamedTuple
+
+from .algebra import copy
+from .consensus import clip
+from .device import SCALE, SHAPE, SLACK, Curve, Vector, inline, local
+from .gd import gradient_descent
+from .lm import levenberg_marquardt
+from .residuals import robust_scale
+from .slots import GRADIENT_DESCENT, KINKED, POSITIVE, ROBUST, STATE, P
+from .sums import total_cost
+from .task import Settings
+
+ROUGH = 1e-4
+"""The tolerance of a stage that only leads to the next."""
+FINEST = 1e-13
+"""A scale below this share of the data's size is rounding."""
+
+
+class Extent(NamedTuple):
+    used: int
+    """Points."""
+    free: int
+    """Parameters."""
+    size: float
+    """Of the data."""
+
+
+class Descent(NamedTuple):
+    cost: float
+    steps: int
+    converged: bool
+
+
+@inline
+def minimise(p: Vector, curve: Curve, settings: Settings, tolerance: float, system: Vector) -> Descent:
+    if GRADIENT_DESCENT:
+        cost, steps, converged = gradient_descent(p, curve, tolerance, settings.limit, system, settings.rate)
+    else:
+        cost, steps, converged = levenberg_marquardt(p, curve, tolerance, settings.limit, system)
+    return Descent(cost, steps, converged)
+
+
+@inline
+def solve(p: Vector, curve: Curve, settings: Settings, extent: Extent, system: Vector) -> Descent:
+    if ROBUST:
+        return follow_scale(p, curve, settings, extent, system)
+    if KINKED:
+        return sharpen(p, curve, settings, extent, system)
+    descent = minimise(p, curve, settings, settings.tolerance, system)
+    if POSITIVE:  # noqa: SIM102 (a constant alone drops its branch before compiling)
+        if descent.cost == math.inf:
+            return lift(p, curve, settings, extent, system)
+    return descent
+
+
+def lift(p: Vector, curve: Curve, settings: Settings, extent: Extent, system: Vector) -> Descent:
+    """Brings a model that is not positive everywhere into the loss's range, with less and less slack."""
+    slack = 1e-4 * extent.size
+    while True:
+        curve.tuning[SLACK] = slack
+        relaxed = levenberg_marquardt(p, curve, ROUGH, settings.limit, system)[0]
+        curve.tuning[SLACK] = 0.0
+        descent = minimise(p, curve, settings, settings.tolerance, system)
+        slack *= 1e-3
+        if descent.cost < math.inf or relaxed == math.inf or not slack > FINEST * extent.size:
+            return descent
+
+
+def follow_scale(p: Vector, curve: Curve, settings: Settings, extent: Extent, system: Vector) -> Descent:
+    """Fits and rescales in turn. The scale can jump between two values, so later rounds move it less."""
+    scale, steps = max(robust_scale(p, curve, extent.free), FINEST * extent.size), 0
+    for rounds in range(40):
+        curve.tuning[SCALE] = scale
+        descent = minimise(p, curve, settings, max(settings.tolerance, 1e-6), system)
+        steps += descent.steps
+        if not descent.converged:
+            return Descent(descent.cost, steps, False)
+        change = max(robust_scale(p, curve, extent.free), FINEST * extent.size) - scale
+        change *= 1.0 if rounds < 12 else 0.5 ** (rounds - 11)
+        scale += change
+        if abs(change) <= 2e-3 * scale:
+            break
+    curve.tuning[SCALE] = scale
+    descent = minimise(p, curve, settings, settings.tolerance, system)
+    return Descent(descent.cost, steps + descent.steps, descent.converged)
+
+
+def sharpen(p: Vector, curve: Curve, settings: Settings, extent: Extent, system: Vector) -> Descent:
+    """Follows the minimum of (r² + ε²)^(P/2) as ε falls. Near the end that path is straight, so it is extrapolated."""
+    last, guess = local(STATE), local(STATE)
+    tuning, steps, shrink = curve.tuning, 0, 0.1
+    tuning[SCALE] = 0.0
+    power = 1.0 / tuning[SHAPE]
+    cost = total_cost(p, curve)
+    if cost == math.inf:
+        return Descent(cost, 0, False)
+    smoothing = max((cost / extent.used) ** power, FINEST * extent.size)
+    depth = max(settings.tolerance, 1e-16) ** (0.6 * power)
+    copy(p, guess, STATE)
+    stage = 0
+    while True:
+        tuning[SCALE] = smoothing
+        typical = (cost / extent.used) ** power
+        final = smoothing <= max(depth * typical, FINEST * extent.size) or tuning[SHAPE] >= 2.0
+        if stage > 1 and total_cost(guess, curve) < total_cost(p, curve):
+            copy(guess, p, P)
+        rough = min(1e-2 * (smoothing / typical) ** tuning[SHAPE] / extent.used, ROUGH)
+        if tuning[SHAPE] >= 2.0:
+            tuning[SCALE] = FINEST * extent.size
+        descent = minimise(p, curve, settings, settings.tolerance if final else rough, system)
+        cost, steps = descent.cost, steps + descent.steps
+        if final or not descent.converged:
+            break
+        for a in range(P):
+            guess[a] = p[a] + shrink * (p[a] - last[a])
+            last[a] = p[a]
+        clip(guess, curve)
+        smoothing *= shrink
+        stage += 1
+    tuning[SCALE] = 0.0
+    cost = total_cost(p, curve)
+    tuning[SCALE] = smoothing
+    return Descent(cost, steps, descent.converged)

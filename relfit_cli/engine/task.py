@@ -1,0 +1,112 @@
+"""A batch as compiled code sees it: one record of numbers and pointers."""
+
+from typing import NamedTuple
+
+from .device import Curve, Indices, Vector, inline, shifted
+
+
+class Settings(NamedTuple):
+    tolerance: float
+    limit: int
+    """Of steps from each start."""
+    rate: float
+    """Of gradient descent. 0 lets it choose."""
+    floor: float
+    shape: float
+    absolute: int
+    holdout: float
+    seed: int
+
+
+class Task(NamedTuple):
+    settings: Settings
+    offsets: Indices
+    y: Vector
+    weight: Vector
+    x: Vector
+    x_start: Indices
+    x_stride: int
+    constants: Vector
+    constants_stride: int
+    tables: Vector
+    table_start: Indices
+    """Negative for a curve whose data are known to be invalid."""
+    limits: Vector
+    """Given values, lower bounds and upper bounds, P of each."""
+    limits_stride: int
+    """0 where all curves share them."""
+    results: Vector
+    """A row of `results_stride` numbers for each of FIGURES, then each output, then each output's error."""
+    results_stride: int
+    residuals: int
+    """Whether the next two are to be written."""
+    fitted: Vector
+    scatter: Vector
+    """For each point: its scaled residual in a fit, the model's standard error in a prediction."""
+    solution: Vector
+    solution_stride: int
+    """0 where no solution is kept."""
+
+
+COUNTS = ("status", "cause", "refusal", "finding", "n_points", "rank", "iterations")
+FIGURES = (*COUNTS, "cost", "dispersion", "rmse", "holdout_rmse", "scale", "spread", "inliers")
+STATUS, CAUSE, REFUSAL, FINDING, N_POINTS, RANK, ITERATIONS = range(len(COUNTS))
+COST, DISPERSION, RMSE, HOLDOUT_RMSE, FINAL_SCALE, SPREAD, INLIERS, VALUES = range(
+    len(COUNTS), len(FIGURES) + 1
+)
+
+SPARE_ROWS = 2
+"""A thread's scratch memory holds, for each point, a changed weight and a sample's weight, then `work`."""
+
+
+@inline
+def view(
+    task: Task, c: int, limits: Vector, p_count: int, memo: Vector, tuning: Vector, scratch: Vector
+) -> Curve:
+    """Curve c, with its own copy of the limits, which its model may change."""
+    first = task.offsets[c]
+    n = task.offsets[c + 1] - first
+    for k in range(3 * p_count):
+        limits[k] = task.limits[c * task.limits_stride + k]
+    return Curve(
+        n,
+        shifted(task.y, first),
+        shifted(task.weight, first),
+        shifted(task.x, task.x_start[c]),
+        task.x_stride,
+        shifted(task.constants, c * task.constants_stride),
+        shifted(task.tables, max(task.table_start[c], 0)),
+        limits,
+        shifted(limits, p_count),
+        shifted(limits, 2 * p_count),
+        memo,
+        tuning,
+        shifted(scratch, SPARE_ROWS * n),
+        task.settings.seed,
+    )
+
+
+@inline
+def altered(curve: Curve, n: int, y: Vector, weight: Vector, x: Vector, stride: int, tuning: Vector) -> Curve:
+    """The curve with other points or another tuning."""
+    return Curve(
+        n,
+        y,
+        weight,
+        x,
+        stride,
+        curve.constants,
+        curve.table,
+        curve.given,
+        curve.lower,
+        curve.upper,
+        curve.memo,
+        tuning,
+        curve.work,
+        curve.seed,
+    )
+
+
+@inline
+def reweighted(curve: Curve, weight: Vector, tuning: Vector) -> Curve:
+    return altered(curve, curve.n, curve.y, weight, curve.x, curve.stride, tuning)

@@ -1,0 +1,149 @@
+"""Standard errors.
+
+The covariance is held as a root F, with F·Fᵀ = cov; `spread` has F's columns as rows. The error of an output is
+the length of its changes along those columns (the delta method). Unlike the covariance itself, this form keeps
+its digits where parameters are strongly correlated.
+"""
+
+import math
+
+from .algebra import backward, copy, eliminate, fill
+from .consensus import WIDE
+from .device import SCALE, Curve, Vector, inline, local, select, shifted, summing
+from .lm import squared_size
+from .residuals import robust_scale
+from .slots import DERIVATIVES, KINKED, OUTPUTS, PP, ROBUST, STATE, SYSTEM, P, point, prepare, report
+from .stages import FINEST, Extent
+from .sums import add_outer, linearise, weigh
+from .task import reweighted
+
+
+@inline
+def unit_spread(factor: Vector, spread: Vector) -> None:
+    """The root of A⁻¹. A parameter that the factor leaves out has a row of zeros."""
+    fill(spread, 0.0, PP)
+    for k in range(P):
+        spread[k * P + k] = math.sqrt(factor[k * P + k])
+        backward(factor, shifted(spread, k * P), P)
+
+
+@summing
+def sum_meat(p: Vector, curve: Curve, bread: Curve, spread: Vector, width: float, meat: Vector) -> float:
+    """Σ (slope/(1 − leverage))²·z·zᵀ, where z = Fᵀ∂f. Returns the loss's real curvature over the bread's."""
+    df, z, sums, root = local(DERIVATIVES), local(P), local(PP), local(PP)
+    fill(sums, 0.0, PP)
+    copy(spread, root, PP)
+    state, assumed, real = prepare(p, curve), 0.0, 0.0
+    for i in range(curve.n):
+        f = point(state, curve, i, df)
+        _, slope, curvature = weigh(f, curve, i)
+        if KINKED:
+            curvature = weigh(f, bread, i)[2]
+        if ROBUST | KINKED:
+            assumed += curvature
+            real += weigh(f + width, curve, i)[1] - weigh(f - width, curve, i)[1]
+        length = 0.0
+        for k in range(P):
+            total = 0.0
+            for a in range(P):
+                if a <= k:
+                    total += root[k * P + a] * df[a]
+            z[k] = select(curve.weight[i] > 0.0, total, 0.0)
+            length += z[k] * z[k]
+        deleted = slope / max(1.0 - curvature * length, 0.02)
+        add_outer(sums, deleted * deleted, z)
+    copy(sums, meat, PP)
+    return real / (2.0 * width * assumed) if ROBUST | KINKED else 1.0
+
+
+def sandwich(p: Vector, curve: Curve, extent: Extent, spread: Vector) -> None:
+    """Turns the root of A⁻¹ into that of A⁻¹·M·A⁻¹, with M from the leave-one-out slopes (HC3)."""
+    meat, wide = local(PP), local(3)
+    copy(curve.tuning, wide, 3)
+    width = 0.5 * curve.tuning[SCALE]
+    if KINKED:
+        # Under l1 the curvature is the density of residuals at 0, which a window of this width estimates.
+        scale = max(robust_scale(p, curve, extent.free), FINEST * extent.size)
+        width, wide[SCALE] = 2.0 * scale * extent.used ** (-1 / 3), WIDE * extent.size
+    stiffness = max(sum_meat(p, curve, reweighted(curve, curve.weight, wide), spread, width, meat), 0.0)
+    for k in range(P):
+        pivot = eliminate(meat, k, P)
+        meat[k * P + k] = select(pivot > 1e-14 * meat[k * P + k], 1.0 / pivot, 0.0)
+    for k in range(P):
+        inverse = meat[k * P + k]
+        for a in range(P):
+            total = spread[k * P + a]
+            for later in range(k + 1, P):
+                total += spread[later * P + a] * meat[later * P + k] * inverse
+            spread[k * P + a] = select(inverse > 0.0, total / (math.sqrt(inverse) * stiffness), 0.0)
+
+
+@inline
+def differ(p: Vector, direction: Vector, step: float, curve: Curve, values: Vector, slopes: Vector) -> None:
+    """The outputs' slopes along a direction, from the side on which they exist."""
+    moved = local(STATE)
+    copy(p, moved, STATE)
+    while True:
+        for a in range(P):
+            moved[a] = p[a] + step * direction[a]
+        report(moved, p, curve, slopes)
+        lost = False
+        for k in range(OUTPUTS):
+            lost |= (slopes[k] != slopes[k]) & (values[k] == values[k])
+            slopes[k] = (slopes[k] - values[k]) * (1.0 / step)
+        if not lost or step < 0.0:
+            return
+        step = -step
+
+
+@inline
+def propagate(p: Vector, curve: Curve, spread: Vector, step: float, values: Vector, errors: Vector) -> None:
+    slopes = local(OUTPUTS)
+    fill(errors, 0.0, OUTPUTS)
+    for k in range(P):
+        differ(p, shifted(spread, k * P), step, curve, values, slopes)
+        for j in range(OUTPUTS):
+            errors[j] += slopes[j] * slopes[j]
+    for j in range(OUTPUTS):
+        errors[j] = math.sqrt(errors[j])
+
+
+def drop_idle(p: Vector, curve: Curve, system: Vector, factor: Vector, spread: Vector) -> None:
+    """In a fit that is exact, leaves out what matters only through rounding, such as the rate of a flat decay.
+
+    A step that should raise the cost just above rounding takes such a parameter far out of its linear range.
+    """
+    moved, other = local(STATE), local(SYSTEM)
+    copy(p, moved, STATE)
+    step = 1e-10 * math.sqrt(squared_size(p, system))
+    for k in range(P):
+        if factor[k * P + k] > 0.0 and step > 0.0:
+            for a in range(P):
+                moved[a] = p[a] + step * spread[k * P + a]
+            linearise(moved, curve, other)
+            for a in range(P):
+                if not 0.5 * system[a * P + a] <= other[a * P + a] <= 2.0 * system[a * P + a]:
+                    factor[a * P + a] = select(other[a * P + a] == other[a * P + a], 0.0, factor[a * P + a])
+    unit_spread(factor, spread)
+
+
+def blank_unfixed(
+    p: Vector, curve: Curve, system: Vector, factor: Vector, step: float, values: Vector, errors: Vector
+) -> bool:
+    """Empties the errors of outputs that move along a direction which the data do not see. True if any does."""
+    spread, null, slopes, usual = local(PP), local(P), local(OUTPUTS), local(OUTPUTS)
+    unit_spread(factor, spread)
+    propagate(p, curve, spread, step, values, usual)
+    unfixed = False
+    for k in range(P):
+        if factor[k * P + k] == 0.0 and curve.lower[k] < curve.upper[k]:
+            fill(null, 0.0, P)
+            null[k] = 1.0 / math.sqrt(system[k * P + k])
+            if step * null[k] > max(abs(p[k]), 1.0):  # It has next to no effect, so only its size can guide.
+                null[k] = 1e-4 * max(abs(p[k]), 1.0) / step
+            backward(factor, null, P)
+            differ(p, null, step, curve, values, slopes)
+            for j in range(OUTPUTS):
+                if abs(slopes[j]) > 1e-4 * usual[j] + 1e-14 * abs(values[j]) / step:
+                    errors[j], unfixed = math.nan, True
+    return unfixed
