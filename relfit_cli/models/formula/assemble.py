@@ -1,0 +1,83 @@
+"""Turns a blueprint into what fills the engine's slots. It runs only when a kernel is compiled."""
+
+import math
+from typing import Any
+
+from ...engine import device, functions
+from . import emit, rules, search, support
+from .blueprint import PREFIXES, Blueprint
+from .calculus import linear_parameters
+from .graph import ZERO, Node, leaf, substitute, terms
+from .parse import Formula
+from .roles import FREQUENCY
+from .scales import Draw, draws, wave_row
+from .symmetry import Rewrite, symmetries
+
+
+def slots(plan: Blueprint) -> dict[str, Any]:
+    root = graph(plan.formula)
+    linear = linear_parameters(root)
+    linear += sorted(set(range(plan.parameters)) - root.parameters)  # As in `0*a`.
+    nonlinear = draws(root, linear)
+    outputs = [*(leaf("parameter", k) for k in range(plan.parameters)), *map(graph, plan.derived)]
+    rewrites = symmetries(root, linear) + [
+        Rewrite(graph(when), {k: graph(text) for k, text in becomes}) for when, becomes in plan.conventions
+    ]
+    generated = _defined(
+        emit.model(root, plan.parameters, plan.framed),
+        emit.drawing(nonlinear),
+        emit.reporting(outputs, rewrites, plan.parameters, plan.typed),
+    )
+    filled = {name: generated[name] for name in ("prepare", "drawn", "report")}
+    if plan.framed:
+        filled |= {"point": support.over_frame, "instant": generated["instant"], "TOTALS": plan.totals}
+    else:
+        filled["point"] = generated["point"]
+        if substitute(root, {leaf("row", 0): ZERO}) is ZERO:
+            filled["silent"] = support.at_zero
+    if plan.rule:
+        filled["guess"] = getattr(rules, plan.rule)
+    return (
+        filled
+        | {"start": search.start, "RULED": bool(plan.rule)}
+        | _search_constants(root, linear, nonlinear)
+    )
+
+
+def graph(text: str) -> Node:
+    return Formula(text).graph(lambda name: leaf(PREFIXES[name[0]], int(name[1:])))
+
+
+def _defined(*sources: str) -> dict[str, Any]:
+    scope = vars(functions) | {"may_become": support.may_become, "NAN": math.nan, "__name__": __name__}
+    scope |= {"min": device.smaller, "max": device.larger}
+    exec(compile("\n".join(sources), "<formula>", "exec"), scope)
+    return scope
+
+
+def _search_constants(root: Node, linear: list[int], nonlinear: list[Draw]) -> dict[str, Any]:
+    # Terms with the same nonlinear parameters, such as a sine and its cosine, are placed together.
+    components: dict[frozenset[int], frozenset[int]] = {}
+    for term in terms(root):
+        if own := term.parameters.difference(linear):
+            components[own] = components.get(own, own) | term.parameters
+    count = len(nonlinear)
+    return {
+        "LINEAR": (*linear, 0),
+        "L": len(linear),
+        "LL": len(linear) * (len(linear) + 1) + 1,
+        "SEARCHED": bool(nonlinear),
+        "DRAWN": tuple(draw.parameter for draw in nonlinear),
+        "ROLES": tuple(draw.role for draw in nonlinear),
+        "TERMS": tuple(map(_bits, components.values())),
+        "PROBES": tuple(min(16 * len(own) ** 2, 256) for own in components),
+        "AMPLITUDES": _bits(frozenset(linear) & frozenset().union(*components.values())),
+        "TRIES": 1 if count <= 2 and len(components) < 2 else min(2 * count - 1, 12),
+        "TRIES_IF_POOR": 1 + min(4 * count, 32),
+        "WAVES": any(draw.role == FREQUENCY for draw in nonlinear),
+        "WAVE_ROW": wave_row(root),
+    }
+
+
+def _bits(parameters: frozenset[int]) -> int:
+    return sum(1 << k for k in parameters)

@@ -1,0 +1,109 @@
+"""Writes a graph as functions in the engine's dialect. Only operations, numbers and indices reach the source."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from .calculus import gradient, is_whole
+from .graph import Node, in_order, leaf, substitute
+from .scales import Draw
+from .symmetry import Rewrite
+
+_OPERATORS = {
+    "add": "{} + {}",
+    "neg": "-{}",
+    "mul": "{} * {}",
+    "reciprocal": "1.0 / {}",
+    "pow": "power({}, {})",
+    "sqrt": "math.sqrt({})",
+}
+
+
+class _Body:
+    """The lines of one function. Each node is computed once."""
+
+    def __init__(self, header: str, names: Mapping[Node, str] | None = None, indent: int = 1) -> None:
+        self.lines, self.names, self.indent = [header], dict(names or {}), "    " * indent
+
+    def say(self, line: str) -> None:
+        self.lines.append(self.indent + line)
+
+    def value(self, root: Node) -> str:
+        for node in in_order([root], self.names):
+            if node.op == "number":
+                self.names[node] = f"({node.label!r})" if math.isfinite(node.label) else "NAN"
+            else:
+                self.names[node] = name = f"v{len(self.names)}"
+                self.say(f"{name} = {self.computed(node)}")
+        return self.names[root]
+
+    def computed(self, node: Node) -> str:
+        args = [self.names[arg] for arg in node.args]
+        if not args:
+            return {
+                "parameter": "p[{}]",
+                "fitted": "fit[{}]",
+                "row": "curve.x[{} * curve.stride + i]",
+                "constant": "curve.constants[{}]",
+                "variable": "{}",
+            }[node.op].format(node.label)
+        if node.op == "pow" and is_whole(node.args[1]):
+            return " * ".join(args[:1] * int(node.args[1].label))
+        if node.op in _OPERATORS:
+            return _OPERATORS[node.op].format(*args)
+        return f"{node.op}({', '.join(args)})"
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+
+def model(root: Node, parameters: int, framed: bool) -> str:
+    """`prepare` and `point`. Over frames, `instant` takes the place of `point`, and is handed its x."""
+    slopes = gradient(root, [leaf("parameter", k) for k in range(parameters)])
+    wanted = [root, *slopes, *(arg for node in in_order([root, *slopes]) if node.varies for arg in node.args)]
+    hoisted = list(dict.fromkeys(node for node in wanted if not node.varies and node.op != "number"))
+    prepare = _Body("def prepare(p, curve):")
+    prepare.say(f"return ({''.join(f'{prepare.value(node)}, ' for node in hoisted)}0.0,)")
+
+    header = "def instant(state, curve, i, x, df):" if framed else "def point(state, curve, i, df):"
+    names = {node: f"state[{k}]" for k, node in enumerate(hoisted)} | (
+        {leaf("row", 0): "x"} if framed else {}
+    )
+    point = _Body(f"@inline\n{header}", names)
+    for k, slope in enumerate(slopes):
+        point.say(f"df[{k}] = {point.value(slope)}")
+    point.say(f"return {point.value(root)}")
+    return f"{prepare}\n{point}"
+
+
+def drawing(draws: Sequence[Draw]) -> str:
+    lines = ["def drawn(k, p, curve, i, size, sign):"]
+    for draw in draws:
+        branch = _Body(f"    if k == {draw.parameter}:", indent=2)
+        branch.say(f"return {branch.value(draw.value)}")
+        lines.append(str(branch))
+    return "\n".join([*lines, "    return NAN"])
+
+
+def reporting(outputs: Iterable[Node], rewrites: Sequence[Rewrite], parameters: int, typed: bool) -> str:
+    """`report`. A rewrite must keep within the bounds; in a typed formula, a start pins its parameter's meaning."""
+    body = _Body("def report(p, fit, curve, out):")
+    moved = {leaf("parameter", k): leaf("variable", f"q{k}") for k in range(parameters)}
+    centre = {leaf("parameter", k): leaf("variable", f"f{k}") for k in range(parameters)}
+    chosen = {leaf("fitted", k): leaf("variable", f"f{k}") for k in range(parameters)}
+    rewritten = {k for rewrite in rewrites for k in rewrite.becomes}
+    for k in range(parameters):
+        body.say(f"q{k}, f{k} = p[{k}], fit[{k}]" if k in rewritten else f"q{k} = p[{k}]")
+    for rewrite in rewrites:
+        body.names.clear()
+        body.say(f"wanted = {body.value(substitute(rewrite.when, centre))} > 0.0")
+        changes = {}
+        for k, node in rewrite.becomes.items():
+            changes[f"q{k}"] = body.value(substitute(node, moved | chosen))
+            changes[f"f{k}"] = new = body.value(substitute(node, centre | chosen))
+            body.say(f"wanted &= may_become({new}, curve, {k}, {typed})")
+        for name, new in changes.items():
+            body.say(f"{name} = select(wanted, {new}, {name})")
+    body.names.clear()
+    for k, output in enumerate(outputs):
+        body.say(f"out[{k}] = {body.value(substitute(output, moved))}")
+    return str(body)

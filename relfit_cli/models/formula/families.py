@@ -1,0 +1,110 @@
+"""The named families. A new one is an entry here; with no `rule`, its starts are read from its formula."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+POSITIVE = (0.0, math.inf)
+MAX_DEGREE = 20
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    formula: str
+    parameters: tuple[str, ...]
+    rule: str | None = None
+    """A function of `rules`."""
+    derived: Mapping[str, str] = field(default_factory=dict)
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    conventions: tuple[tuple[str, Mapping[str, str]], ...] = ()
+    """Where the first formula is positive, parameters change so. `NAME_fit` is the best value, held still.
+
+    Widths are made positive and like components are sorted without this.
+    """
+    predictors: tuple[str, ...] = ("x",)
+    shown: str | None = None
+    """In place of the formula, in lists."""
+    needs: str | None = None
+    """The note for a curve on which the formula has no value."""
+
+
+def polynomial(degree: int) -> Entry:
+    names = tuple(f"c{k}" for k in range(degree + 1))
+    powers = (name + ("", "*x", f"*x^{k}")[min(k, 2)] for k, name in enumerate(names))
+    return Entry(f"poly:{degree}", " + ".join(powers), names)
+
+
+def _decays(count: int, rule: str | None) -> Entry:
+    numbers = range(1, count + 1)
+    return Entry(
+        f"exp{count}",
+        " + ".join(f"a{k}*exp(-x/tau{k})" for k in numbers) + " + c",
+        (*(f"{name}{k}" for k in numbers for name in ("a", "tau")), "c"),
+        rule,
+        bounds={f"tau{k}": POSITIVE for k in numbers},
+    )
+
+
+ENTRIES = (
+    Entry("line", "a + b*x", ("a", "b")),
+    Entry("exp", "a*exp(-x/tau) + c", ("a", "tau", "c"), "decay"),
+    _decays(2, "two_decays"),
+    _decays(3, None),
+    Entry(
+        "gaussian",
+        "a*exp(-0.5*((x-mu)/sigma)^2) + c",
+        ("a", "mu", "sigma", "c"),
+        "gaussian",
+        derived={"fwhm": "sqrt(8*log(2))*abs(sigma)", "area": "sqrt(2*pi)*a*abs(sigma)"},
+    ),
+    Entry(
+        "lorentzian",
+        "a/(1 + ((x-mu)/gamma)^2) + c",
+        ("a", "mu", "gamma", "c"),
+        "lorentzian",
+        derived={"fwhm": "2*abs(gamma)", "area": "pi*a*abs(gamma)"},
+    ),
+    Entry(
+        "pseudo-voigt",
+        "a*(eta/(1 + 4*((x-mu)/fwhm)^2) + (1-eta)*exp(-4*log(2)*((x-mu)/fwhm)^2)) + c",
+        ("a", "mu", "fwhm", "eta", "c"),
+        "pseudo_voigt",
+        bounds={"eta": (0.0, 1.0)},
+        shown="a Lorentzian (share eta) and a Gaussian of one height a and one fwhm, + c",
+    ),
+    Entry(
+        "logistic4",
+        "bottom + (top-bottom)/(1 + (ec50/x)^hill)",
+        ("bottom", "top", "ec50", "hill"),
+        bounds={"ec50": POSITIVE},
+        conventions=(("bottom - top", {"bottom": "top", "top": "bottom", "hill": "-hill"}),),
+        needs="logistic4 needs x ≥ 0: give doses, not their logarithms",
+    ),
+    Entry("michaelis-menten", "vmax*x/(km + x)", ("vmax", "km"), bounds={"km": POSITIVE}),
+    Entry("power", "a*x^b", ("a", "b"), needs="power needs x ≥ 0"),
+    Entry(
+        "sine",
+        "a*sin(2*pi*frequency*x + phase) + c",
+        ("a", "frequency", "phase", "c"),
+        conventions=(
+            ("-frequency", {"frequency": "-frequency", "phase": "pi - phase"}),
+            ("-a", {"a": "-a", "phase": "phase + pi"}),
+            ("abs(phase) - pi", {"phase": "phase - 2*pi*floor(phase_fit/(2*pi) + 0.5)"}),
+        ),
+    ),
+    Entry(
+        "gamma-variate",
+        "a*heaviside(x-t0)*max(x-t0, 0)^alpha*exp(-max(x-t0, 0)/beta)",
+        ("a", "t0", "alpha", "beta"),
+        bounds={"alpha": POSITIVE, "beta": POSITIVE},
+        shown="a*(x-t0)^alpha*exp(-(x-t0)/beta) after t0, 0 before",
+    ),
+    Entry(
+        "gaussian2d",
+        "a*exp(-0.5*(((x-mux)/sigmax)^2 + ((y-muy)/sigmay)^2)) + c",
+        ("a", "mux", "muy", "sigmax", "sigmay", "c"),
+        "spot",
+        predictors=("x", "y"),
+    ),
+)

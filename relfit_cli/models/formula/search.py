@@ -1,0 +1,183 @@
+"""Starts for any formula, from one curve alone. Compiled.
+
+The terms of the formula are placed one at a time. A probe draws a term's nonlinear parameters at the scales that
+`scales` read from the formula, and solves for the linear ones; the best probe stays. A family's rule, where it has
+one, takes the place of the first search. While the fit is poor, the search is run again, whole or for one term.
+Sets of parameters are the bits of an integer.
+"""
+
+import math
+
+from ...engine.algebra import copy, fill
+from ...engine.device import Curve, Vector, constant, inline, local, select, shifted, slot
+from ...engine.maths import exp, log
+from ...engine.random import uniform
+from ...engine.slots import SOUND, P
+from .projection import bounded, clear, judge, project, weigh_points
+from .roles import EXPONENT, FRACTION, FREQUENCY, LEVEL, LOCATION, OFFSET, PHASE, WIDTH
+from .spectrum import PEAKS, strongest
+
+DRAWN: tuple[int, ...] = constant("DRAWN")
+"""The nonlinear parameters, in the order in which they are drawn."""
+ROLES: tuple[int, ...] = constant("ROLES")
+TERMS: tuple[int, ...] = constant("TERMS")
+"""The parameters of each term that has nonlinear ones."""
+PROBES: tuple[int, ...] = constant("PROBES")
+"""For each term."""
+AMPLITUDES: int = constant("AMPLITUDES")
+"""The linear parameters of those terms."""
+TRIES: int = constant("TRIES")
+TRIES_IF_POOR: int = constant("TRIES_IF_POOR")
+WAVES: bool = constant("WAVES")
+SEARCHED: bool = constant("SEARCHED")
+RULED: bool = constant("RULED")
+
+NOTES = 12
+"""Room for the spectrum's peaks, or for what a rule keeps between its guesses."""
+
+
+@slot
+def drawn(k: int, p: Vector, curve: Curve, i: int, size: float, sign: float) -> float:
+    """A value for parameter k, measured at point i."""
+    raise NotImplementedError
+
+
+@slot
+def guess(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
+    """A family's rule. Writes the nonlinear parameters of guess k, or returns False after the last."""
+    raise NotImplementedError
+
+
+def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
+    trial, notes = local(P), local(NOTES)
+    if attempt >= select(verdict == SOUND, TRIES, TRIES_IF_POOR):
+        return False
+    held = 0
+    for k in range(P):
+        if curve.lower[k] == curve.upper[k] or (attempt == 0 and curve.given[k] == curve.given[k]):
+            held, p[k] = held | 1 << k, curve.given[k]
+    weigh_points(curve)
+    if RULED:
+        best, k = math.inf, 0
+        while attempt == 0 and guess(curve, k, notes, trial):
+            for a in range(P):
+                trial[a] = select(held >> a & 1 == 1, p[a], bounded(trial[a], curve, a))
+            best, k = judge(trial, curve, held, best, p), k + 1
+        if best < math.inf:
+            return True
+    if SEARCHED:
+        _search(curve, attempt, held, p)
+    else:
+        clear(p, curve, ~held)
+        project(p, curve, held)
+    return True
+
+
+@inline
+def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
+    trial, peaks = local(P), local(NOTES)
+    seed, terms = curve.seed * 1009 + attempt, len(TERMS)
+    amending = terms > 1 and attempt % 2 == 1 and abs(p[DRAWN[0]]) < math.inf
+    waiting = select(amending, 0, AMPLITUDES & ~held)
+    # The best of many probes tends to lie in one basin, so later attempts vary their number.
+    thinning = 2 * (attempt // select(terms > 1, 2, 1) % 3)
+    fill(peaks, 1.0, NOTES)
+    if not amending:
+        clear(p, curve, ~held)
+        _draw(p, curve, ~held, seed, -1, peaks)
+    for step in range(select(amending or terms == 1, 1, 2 * terms)):
+        term = (step + attempt // 2) % terms
+        own = TERMS[term] & ~held
+        clear(p, curve, own)
+        project(p, curve, held | own | waiting)
+        project(p, curve, -1)
+        _survey(curve, peaks)
+        waiting, best, probes = waiting & ~own, math.inf, (PROBES[term] >> thinning) + 1
+        for probe in range(probes):
+            copy(p, trial, P)
+            one = own & 1 << DRAWN[probe // 2 % len(DRAWN)]
+            chosen = select(one != 0 and probe % 2 == 1 and 2 * probe > probes, one, own)
+            chosen = select(probe > 3 and best == math.inf, ~held, chosen)
+            _draw(
+                trial,
+                curve,
+                select(probe == 0 and step >= terms, 0, chosen),
+                seed,
+                step * 1024 + probe,
+                peaks,
+            )
+            best = judge(trial, curve, held | waiting, best, p)
+
+
+def _survey(curve: Curve, peaks: Vector) -> None:
+    """From the residuals: their spectrum, and running sums of their squares, by which locations are drawn."""
+    weights, residuals, running = curve.work, shifted(curve.work, curve.n), shifted(curve.work, 2 * curve.n)
+    mean, total = 0.0, 0.0
+    for i in range(curve.n):
+        mean, total = mean + weights[i] * residuals[i], total + weights[i]
+    for i in range(curve.n):
+        residuals[i] -= mean / total
+    if WAVES:
+        strongest(curve, residuals, running, peaks)
+    total = 0.0
+    for i in range(curve.n):
+        total += weights[i] * residuals[i] * residuals[i]
+        running[i] = total
+
+
+@inline
+def _point(curve: Curve, u: float, by_residual: bool) -> int:
+    """A point that takes part in the fit."""
+    running, i, high = shifted(curve.work, 2 * curve.n), int(u * curve.n), curve.n - 1
+    if by_residual and 0.0 < running[high] < math.inf:
+        i, wanted = 0, u * running[high]
+        while i < high:
+            middle = (i + high) >> 1
+            below = running[middle] <= wanted
+            i, high = select(below, middle + 1, i), select(below, high, middle)
+    for _ in range(curve.n):
+        if curve.weight[i] > 0.0:
+            break
+        i = (i + 1) % curve.n
+    return i
+
+
+def _draw(p: Vector, curve: Curve, chosen: int, seed: int, probe: int, peaks: Vector) -> None:
+    """Draws the chosen nonlinear parameters."""
+    for place in range(len(DRAWN)):
+        k, role, dice = DRAWN[place], ROLES[place], 256 * probe + 4 * place + 1
+        if chosen >> k & 1:
+            u, v = uniform(seed, dice), uniform(seed, dice + 1)
+            sign = select(probe % 4 == 3 and uniform(seed, dice + 2) < 0.7, -1.0, 1.0)
+            located = v < select(role == LOCATION, 0.85, select(role == OFFSET, 0.15, 0.0))
+            # Locations mostly share their point, as the two of a spot must.
+            spot = uniform(seed, select(located and probe % 4 != 2, 256 * probe, dice + 3))
+            i = _point(curve, spot, located and probe >= 0 and v > 0.15 * (role == LOCATION))
+            size = exp(0.4 + 5.0 * (u - uniform(seed, ~dice)))
+            if role <= OFFSET:
+                size = select(located, 1.0, select(role == OFFSET, -sign, sign) * size)
+            elif role == WIDTH:
+                size = 2.0 * exp(-u * log(float(curve.n)))
+            elif role == EXPONENT:
+                size = exp(3.0 * u - 1.3)
+            elif role == FRACTION:
+                size = select(v < 0.6, u, size)
+            elif role == FREQUENCY:
+                top = peaks[int(PEAKS * u * u)]
+                size, sign = (
+                    select(top > 0.0, top, peaks[0]) * select(v < 0.8, 1.0, select(v < 0.9, 0.5, u)),
+                    1.0,
+                )
+            elif role >= PHASE:
+                size = select(role == LEVEL, curve.y[i], math.pi * (2.0 * u - 1.0))
+            p[k] = _within(drawn(k, p, curve, i, size, sign), curve, k, u)
+
+
+@inline
+def _within(value: float, curve: Curve, k: int, u: float) -> float:
+    """The value if the bounds allow it, or else its negative, or else any that they allow."""
+    low, high = curve.lower[k], curve.upper[k]
+    spread = select(low > 0.0, low * exp(u * log(high / low)), low + u * (high - low))
+    beyond = select(low > -math.inf, low + u * (abs(low) + abs(value)), high - u * (abs(high) + abs(value)))
+    other = select(low <= -value <= high, -value, select(high - low < math.inf, spread, beyond))
+    return select(low <= value <= high, value, other)
