@@ -1,0 +1,45 @@
+"""Builds the table that `spline` describes."""
+
+from functools import cache
+
+import numpy as np
+
+from ...batch import Floats
+from . import spline
+from .blood import Blood
+from .convolution import responses
+from .frames import Frames
+
+# B is analytic in u, so this many exact convolutions fix it to about 1e-10.
+_CHEBYSHEV = 48
+_ANGLES = (np.arange(_CHEBYSHEV) + 0.5) * np.pi / _CHEBYSHEV
+
+
+def tabulate(blood: Blood, frames: Frames, delay: float, fastest: float) -> Floats:
+    """The table for rates up to `fastest`, with the blood `delay` seconds later."""
+    start, end = frames.start - delay / 60, frames.end - delay / 60
+    # Not from the frames: a stored fit is in u, and is evaluated at other times.
+    alpha0 = 1 / (blood.times[-1] - blood.times[0])
+    u_max = np.log1p(fastest / alpha0)
+    rates = alpha0 * np.expm1(u_max * (1 + np.cos(_ANGLES)) / 2)
+    rows = _interpolation() @ responses(blood.times, blood.plasma, rates, start, end).T
+    header = np.zeros(spline.HEADER)
+    header[[spline.ALPHA0, spline.U_MAX, spline.DENSITY]] = alpha0, u_max, spline.INTERVALS / u_max
+    rows = np.vstack([blood.direct(start, end), rows]) * frames.exposure
+    return np.concatenate([header, rows.ravel()])
+
+
+@cache
+def _interpolation() -> Floats:
+    """From values at the Chebyshev nodes to the grid's rows and the spline's coefficients."""
+    orders = np.arange(_CHEBYSHEV)
+    to_series = np.cos(np.outer(orders, _ANGLES)) * np.where(orders, 2, 1)[:, None] / _CHEBYSHEV
+
+    def evaluation(shares: Floats) -> Floats:
+        return np.cos(np.outer(np.arccos(2 * shares - 1), orders)) @ to_series
+
+    sites = np.r_[0.0 : spline.INTERVALS + 1, 0.5, spline.INTERVALS - 0.5]
+    distance = np.abs(sites[:, None] - np.arange(-1, spline.INTERVALS + 2))
+    b_splines = (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
+    coefficients = np.linalg.solve(b_splines, evaluation(sites / spline.INTERVALS))
+    return np.vstack([evaluation(np.linspace(0, 1, spline.GRID)), coefficients])

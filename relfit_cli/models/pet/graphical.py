@@ -1,0 +1,237 @@
+"""The Logan and Patlak plots, which become straight from a time t*.
+
+A plot's ordinate Y is the tissue value T over some factor. The engine fits T by that factor times the line,
+with the weight 1/factor², so that the cost is the plot's own while residuals stay in the data's unit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...batch import Batch, Curves, Floats, Mask, Source
+from ...engine.problem import Code, Fits, Problem, Status
+from ...errors import UsageError
+from ...options import Options
+from ...options.modelling import ModelOptions
+from ..base import Model, Remark
+from . import recipes
+from .blood import Blood
+from .convolution import averaged, integral
+from .frames import Frames
+from .model import PetModel, PetProblem
+from .opening import open_study
+from .scans import Scan
+from .study import Study, span
+
+_STRAIGHT = 0.01
+"""How far from the line a point of the mean curve may lie, as a share of its ordinate."""
+_WEIGH_THEMSELVES = ("poisson", "relative", "log", "gamma")
+
+
+@dataclass(frozen=True)
+class Plot:
+    """T ≈ factor·(slope·abscissa + intercept), for rows of curves."""
+
+    abscissa: Floats
+    factor: Floats
+
+
+class Graphical(PetModel):
+    given: str
+    """The further quantity that the plot takes from --fix."""
+
+    def __init__(self, options: ModelOptions) -> None:
+        super().__init__(options)
+        self.extras = (*self.extras, "t_star")
+        self.units = {**self.units, "t_star": "min"}
+        constraints = self.constraints
+        constraints.check(self.name, self.outputs[:2], (*self.outputs[:2], self.given))
+        value = constraints.fix.get(self.given)
+        low, high = (0, 1) if self.given == "fv" else (np.finfo(float).tiny, np.inf)
+        if self.given in constraints.bound or (isinstance(value, float) and not low <= value < high):
+            raise UsageError(
+                f"{self.name} takes {self.given} as a positive fixed value. Use --fix {self.given}=0.05."
+            )
+        self.bounds = constraints.limits({})
+        self.code = Code(recipes.straight_line, (len(self.outputs) == 3,), 2, len(self.outputs))
+
+    @classmethod
+    def build(cls, source: Source, options: Options) -> tuple[Model, Curves]:
+        model = cls(options.modelling)
+        model._t_star, model._plain = options.pet.t_star, options.solving.loss not in _WEIGH_THEMSELVES
+        choose = model._choose_t_star if options.pet.t_star is None else None
+        columns = model.constraints.columns
+        study, curves = open_study(
+            cls.name, source, options, columns, by_reference=cls.by_reference, then=choose
+        )
+        model.settle(study, curves.description.constant_names, options)
+        return model, curves
+
+    _t_star: float | None
+    _plain: bool
+
+    @property
+    def assumptions(self) -> Sequence[str]:  # type: ignore[override]
+        times = [scan.t_star for scan in self.study.scans.met.values() if scan.t_star is not None]
+        chosen = [f"t* chosen at {span(times)} min"] if times and self._t_star is None else []
+        return [*self.study.assumptions(), *chosen]
+
+    def plot(
+        self, blood: Blood, frames: Frames, start: Floats, end: Floats, tissue: Floats, given: Floats
+    ) -> Plot:
+        """`start` and `end` are the frames on the blood's clock."""
+        raise NotImplementedError
+
+    def limits(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
+        return self.constraints.arrays(self.outputs[:2], self.bounds, batch, self.constant_names)
+
+    def pose(self, batch: Batch) -> Problem:
+        batch, parts = self.study.pose(batch)
+        weight, tables = batch.weight.copy(), np.empty(3 * len(batch.y) + 1)
+        given = self.constraints.arrays([self.given], {}, batch, self.constant_names)[0]
+        invalid = dict(batch.invalid)
+        if self.given in self.constraints.fix:
+            wrong = ~((given >= 0) & (given < (1 if self.given == "fv" else np.inf)))
+            invalid.update(
+                dict.fromkeys(np.flatnonzero(wrong).tolist(), f"its {self.given} is missing or impossible")
+            )
+        starts, filled = np.zeros(len(batch), np.int64), 0
+        for part in parts:
+            scan, group, frames = part.scan, part.group, part.frames
+            scan.t_star = scan.t_star if self._t_star is None else self._t_star
+            values = group.take(batch.y)
+            rows = tables[filled : filled + 3 * values.size].reshape(len(values), 3, -1)
+            starts[group.curves] = filled + rows[0].size * np.arange(len(values))
+            filled += rows.size
+            own = given[group.curves] if len(given) > 1 else given
+            late = frames.start >= (scan.t_star or 0) - 1e-6
+            rows[:, 0], abscissa, factor = self._terms(scan, part.blood, frames, values, own)
+            usable = (factor > 0) & np.isfinite(abscissa * factor)
+            rows[:, 1], rows[:, 2] = np.where(usable, abscissa * factor, 0), np.where(usable, factor, 0)
+            weights = (
+                np.divide(1, factor**2, out=np.zeros(values.shape), where=usable) if self._plain else usable
+            )
+            empty = ~values.any(axis=1, keepdims=True)
+            group.put(weight, group.take(weight) * np.where(empty, 1, weights * late))
+        given, lower, upper = self.limits(batch)
+        return PetProblem(
+            replace(batch, weight=weight, invalid=invalid), given, lower, upper, tables, starts, parts
+        )
+
+    def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
+        few = fits.status == Status.TOO_FEW_POINTS
+        loose = (
+            (fits.status == Status.OK)
+            & (fits.errors[0] > np.abs(fits.values[0]) / 2)
+            & (self.name != "patlak")
+        )
+        return [
+            *super().remarks(problem, fits),
+            Remark(few, "too few frames above 0 start after t*: lower --t-star, which is in minutes"),
+            Remark(
+                loose,
+                f"{self.outputs[0]} is not determined, as its error is over half of it: lower --t-star",
+                Status.UNDETERMINED,
+                (self.outputs[0], *self.outputs[2:]),
+            ),
+        ]
+
+    def _terms(
+        self, scan: Scan, blood: Blood, frames: Frames, values: Floats, given: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The blood's part of the values, the abscissa, and the factor from the ordinate to the values."""
+        start, end = frames.start - scan.delay / 60, frames.end - scan.delay / 60
+        fv = np.nan_to_num(given) if self.given == "fv" else np.zeros((1, 1))
+        offset = fv * blood.direct(start, end) * frames.exposure
+        share = (1 - fv) * frames.exposure
+        with np.errstate(all="ignore"):
+            plot = self.plot(blood, frames, start, end, (values - offset) / share, given)
+            return offset, plot.abscissa, plot.factor * share
+
+    def _choose_t_star(self, study: Study, scan: Scan) -> None:
+        """The first frame from which the mean curve's plot is straight, or else the middle of the scan."""
+        assert scan.blood is not None
+        mean = scan.survey.fullest()
+        frames, values = mean.frames, mean.result()[0][None]
+        fixed = self.constraints.fix.get(self.given)
+        given = np.full((1, 1), fixed if isinstance(fixed, float) else np.nan)
+        offset, abscissa, factor = self._terms(scan, scan.blood, frames, values, given)
+        with np.errstate(all="ignore"):
+            x, y = np.ravel(abscissa), np.ravel((values - offset) / factor)
+        usable: Mask = np.isfinite(x + y) & (np.ravel(factor) > 0)
+        starts = np.sort(frames.start)
+        latest = min(frames.end.max() / 2, starts[max(len(starts) - 3, 0)])
+        for start in starts[starts <= latest]:
+            scan.t_star = float(start)
+            late = usable & (frames.start >= start)
+            design = np.transpose([x[late], np.ones(late.sum())])
+            if (np.abs(design @ np.linalg.lstsq(design, y[late])[0] - y[late]) <= _STRAIGHT * y[late]).all():
+                return
+
+
+def _mean_area(blood: Blood, start: Floats, end: Floats) -> Floats:
+    """The area under plasma, averaged over each frame by Simpson's rule."""
+    return (
+        np.array([1, 4, 1])
+        / 6
+        @ integral(blood.times, blood.plasma, np.array([start, (start + end) / 2, end]))
+    )
+
+
+def _tissue_areas(frames: Frames, tissue: Floats) -> Floats:
+    """The area under each row, averaged over each frame. Gaps and missing values are bridged by straight lines."""
+    order = np.argsort(frames.start)
+    start, end, values = frames.start[order], frames.end[order], tissue[:, order]
+    middle, width = (start + end) / 2, end - start
+    for row in np.flatnonzero(~np.isfinite(values.sum(axis=1))):
+        if (present := np.isfinite(values[row])).any():
+            values[row] = np.interp(middle, middle[present], values[row, present])
+    # The areas are linear in the values, so one matrix serves all curves.
+    unit = np.eye(len(order))
+    gaps = np.maximum(start - np.append(0, end[:-1]), 0)
+    steps = width[:, None] * unit + gaps[:, None] * (unit + np.eye(len(order), k=-1)) / 2
+    areas = np.cumsum(steps, axis=0) - width[:, None] * unit / 2
+    if len(order) > 1 and np.diff(middle).all():
+        areas -= width[:, None] ** 2 / 12 * np.gradient(unit, middle, axis=0)
+    return np.einsum("ck,fk->cf", values, areas[np.argsort(order)])
+
+
+class Logan(Graphical):
+    """∫T/T against ∫Cp/T."""
+
+    name, outputs, given = "logan", ("VT", "intercept"), "fv"
+
+    def plot(
+        self, blood: Blood, frames: Frames, start: Floats, end: Floats, tissue: Floats, given: Floats
+    ) -> Plot:
+        areas = _tissue_areas(frames, tissue)
+        return Plot(
+            self.input_areas(blood, frames, start, end, given) / tissue, tissue * np.abs(tissue) / areas
+        )
+
+    def input_areas(self, blood: Blood, frames: Frames, start: Floats, end: Floats, given: Floats) -> Floats:
+        return _mean_area(blood, start, end)
+
+
+class ReferenceLogan(Logan):
+    """∫T/T against (∫Cref + Cref/k2′)/T. Without k2′ its term is left out."""
+
+    name, outputs, given = "logan-ref", ("DVR", "intercept", "BPND"), "k2prime"
+    by_reference = True
+
+    def input_areas(self, blood: Blood, frames: Frames, start: Floats, end: Floats, given: Floats) -> Floats:
+        reference = blood.direct(start, end)
+        return _tissue_areas(frames, reference[None]) + reference * np.nan_to_num(1 / given)
+
+
+class Patlak(Graphical):
+    """T/Cp against ∫Cp/Cp."""
+
+    name, outputs, given = "patlak", ("Ki", "intercept"), "fv"
+
+    def plot(
+        self, blood: Blood, frames: Frames, start: Floats, end: Floats, tissue: Floats, given: Floats
+    ) -> Plot:
+        plasma = averaged(blood.times, blood.plasma, start, end)
+        return Plot(_mean_area(blood, start, end) / plasma, plasma)

@@ -1,0 +1,80 @@
+"""The models that stand on a basis table."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...batch import Batch, Curves, Floats, Source
+from ...engine.problem import Fits, Problem, Status
+from ...errors import UsageError
+from ...options import Options
+from ..base import Model, Remark
+from ..constraints import Bounds
+from .basis import tabulate
+from .model import PetModel, PetProblem
+from .opening import open_study
+
+FASTEST = 4.0
+"""The usual limit of a rate, per minute. What is faster cannot be told from blood."""
+MOST_RATE = 1000.0
+RATE, AMOUNT, SHARE = (0.0, FASTEST), (0.0, math.inf), (0.0, 1.0)
+
+
+class KineticModel(PetModel):
+    fastest = FASTEST
+    """The end of the basis table."""
+
+    @classmethod
+    def build(cls, source: Source, options: Options) -> tuple[Model, Curves]:
+        model = cls(options.modelling)
+        if options.pet.t_star is not None:
+            raise UsageError(f"--t-star is for logan, logan-ref and patlak. {cls.name} fits all frames.")
+        study, curves = open_study(
+            cls.name, source, options, model.constraints.columns, by_reference=cls.by_reference
+        )
+        model.settle(study, curves.description.constant_names, options)
+        return model, curves
+
+    def pose(self, batch: Batch) -> Problem:
+        batch, parts = self.study.pose(batch)
+        tables = [tabulate(part.blood, part.frames, part.scan.delay, self.fastest) for part in parts]
+        starts = np.zeros(len(batch), np.int64)
+        for part, start in zip(parts, np.cumsum([0, *map(len, tables)]), strict=False):
+            starts[part.group.curves] = start
+        given, lower, upper = self.limits(batch)
+        return PetProblem(batch, given, lower, upper, np.concatenate([*tables, np.zeros(8)]), starts, parts)
+
+    def allowed(self, defaults: Bounds) -> dict[str, tuple[float, float]]:
+        """The bounds of all these parameters, a fixed one's included. Refuses values that mean nothing."""
+        constraints = self.constraints
+        for name, (low, high) in defaults.items():
+            high = MOST_RATE if (low, high) == RATE else high
+            typed = [constraints.start.get(name), constraints.fix.get(name), *constraints.bound.get(name, ())]
+            for value in typed:
+                if isinstance(value, float) and math.isfinite(value) and not low <= value <= high:
+                    raise UsageError(
+                        f"{name} cannot be {value:g} in {self.name}. Keep it from {low:g} to {high:g}."
+                    )
+        self.bounds = constraints.limits(defaults)
+        fixed = {name: (value, value) for name, value in constraints.fix.items() if isinstance(value, float)}
+        return {**defaults, **self.bounds, **fixed}
+
+    def arrays(self, names: tuple[str, ...], limits: Bounds, batch: Batch) -> tuple[Floats, Floats, Floats]:
+        """A value from a column that is outside its limits leaves no room, which fails that curve."""
+        given, lower, upper = self.constraints.arrays(names, limits, batch, self.constant_names)
+        for k, name in enumerate(names):
+            if isinstance(self.constraints.fix.get(name), str):
+                outside = (given[:, k] < limits[name][0]) | (given[:, k] > limits[name][1])
+                given[outside, k] = lower[outside, k] = upper[outside, k] = np.nan
+        return given, lower, upper
+
+    def outcome(self, fits: Fits) -> tuple[Mapping[str, Floats], Mapping[str, Floats], Any]:
+        """Values and errors by name, and which fits converged."""
+        values, errors = (dict(zip(self.outputs, rows, strict=True)) for rows in (fits.values, fits.errors))
+        return values, errors, fits.status <= Status.UNDETERMINED
+
+
+def undetermined(where: Any, text: str, *unknown: str) -> Remark:
+    return Remark(where, text, Status.UNDETERMINED, unknown)

@@ -1,0 +1,102 @@
+"""What the PET models share on the host."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...batch import Batch, Floats, Mask
+from ...engine.problem import Fits, Problem, Status
+from ...options import Options
+from ...options.modelling import ModelOptions
+from ..base import Model, Remark
+from ..constraints import Constraints
+from .grouping import distinct_keys
+from .study import Part, Study
+
+_RATES = ("alpha1", "alpha2", "k2", "k3", "k4", "k2prime")
+_UNITS = {
+    **dict.fromkeys(_RATES, "1/min"),
+    **dict.fromkeys(("K1", "Ki"), "mL/cm³/min"),
+    **dict.fromkeys(("a1", "a2", "VT"), "mL/cm³"),
+    "delay": "s",
+    "t_star": "min",
+}
+
+
+@dataclass(frozen=True)
+class PetProblem(Problem):
+    parts: Sequence[Part] = field(default_factory=list)
+
+
+class PetModel(Model):
+    """Built from the options, which it checks, and then given its `study`."""
+
+    by_reference = False
+    floor = 0.01
+    tolerance = 1e-9
+    study: Study
+    constant_names: Sequence[str] = ()
+
+    def __init__(self, options: ModelOptions) -> None:
+        self._options = options
+        self.constraints = Constraints.parse(options)
+        self.extras = () if self.by_reference else ("delay",)
+        self.units = {name: _UNITS[name] for name in (*self.outputs, *self.extras) if name in _UNITS}
+
+    def settle(self, study: Study, constant_names: Sequence[str], options: Options | None) -> None:
+        self.study, self.constant_names = study, constant_names
+        described = study.weighted or study.weighting or study.clock.counts
+        self.sandwich = study.unequal_frames and not described
+
+    @property
+    def assumptions(self) -> Sequence[str]:  # type: ignore[override]
+        return self.study.assumptions()
+
+    @abstractmethod
+    def limits(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
+        """`Problem.given`, `lower` and `upper`."""
+
+    def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
+        assert isinstance(problem, PetProblem)
+        cautioned: dict[str, Mask] = {}
+        for part in problem.parts:
+            for text in part.cautions:
+                if text not in cautioned:
+                    cautioned[text] = np.zeros(len(problem.batch), bool)
+                cautioned[text][part.group.curves] = True
+        fitted = fits.status <= Status.MAX_ITERATIONS
+        return [Remark(where & fitted, text) for text, where in cautioned.items()]
+
+    def extra_columns(self, problem: Problem, fits: Fits) -> Mapping[str, Floats]:
+        assert isinstance(problem, PetProblem)
+        columns = {name: np.full(len(problem.batch), np.nan) for name in self.extras}
+        for part in problem.parts:
+            for name, column in columns.items():
+                column[part.group.curves] = getattr(part.scan, name)
+        return columns
+
+    def is_reference(self, batch: Batch) -> Mask:
+        assert self.study.reference is not None
+        column, name = self.study.reference
+        labels, keys = distinct_keys(batch.keys, [column], len(batch))
+        return np.array([key.lower() == name.lower() for (key,) in keys])[labels]
+
+    def record(self) -> dict[str, Any]:
+        limits = {
+            name: value for name, value in asdict(self._options).items() if name in ("start", "bound", "fix")
+        }
+        return {**limits, "constants": list(self.constant_names), **self.study.record()}
+
+    def stored_tables(self) -> Mapping[str, pa.Table]:
+        return self.study.scans.stored()
+
+    @classmethod
+    def restore(cls, record: Mapping[str, Any], tables: Mapping[str, pa.Table]) -> "PetModel":
+        start, bound, fix = (tuple(record[name]) for name in ("start", "bound", "fix"))
+        model = cls(ModelOptions(start=start, bound=bound, fix=fix))
+        model.settle(Study.restore(record, tables), record["constants"], None)
+        return model

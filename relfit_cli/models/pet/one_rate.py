@@ -1,0 +1,108 @@
+"""The blood models with one rate, compiled: C = fv·Cw + θ·B(α), plus θ₀·B(0) where the tracer is trapped.
+
+`p` is (fv, θ, u) for one tissue, and (fv, θ, θ₀, u) for two with k4 = 0.
+"""
+
+import math
+from typing import Any
+
+from ...engine.device import Curve, Vector, constant, inline, local, select
+from ...engine.slots import FAILED, P
+from .linear_start import bounded_fit, dot, weigh, weighted_dot
+from .spline import GRID, basis, direct, enter_rate, grid_row, grid_u, locate, reported_rate
+
+TRAPPED: bool = constant("TRAPPED")
+PROFILE = 4
+"""Where `memo` keeps the gain at each node of the grid, and then the linear fit there."""
+MEMO = PROFILE + 4 * GRID
+
+
+def setup(curve: Curve) -> int:
+    enter_rate(curve, P - 1)
+    return 0
+
+
+@inline
+def prepare(p: Vector, curve: Curve) -> Any:
+    return p[0], p[1], p[2], locate(curve, p[P - 1])
+
+
+@inline
+def point(state: Any, curve: Curve, i: int, df: Vector) -> float:
+    fv, theta, theta0, place = state
+    blood = direct(curve)[i]
+    b, slope = basis(place, curve.n, i)
+    df[0] = blood
+    df[1] = b
+    df[P - 1] = theta * slope
+    value = fv * blood + theta * b
+    if TRAPPED:
+        df[2] = grid_row(curve, 0)[i]
+        value += theta0 * df[2]
+    return value
+
+
+def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
+    """Each peak of the linear fit's gain over the grid of rates, best first."""
+    if attempt > 2:
+        return False
+    if attempt == 0 or verdict == FAILED:
+        _profile(curve)
+    node = ranked_peak(curve, attempt)
+    if node < 0:
+        return False
+    for k in range(P - 1):
+        p[k] = curve.memo[PROFILE + GRID + 3 * node + k]
+    # A term of size 0 has no gradient in its rate.
+    p[1] = max(p[1], 1e-6)
+    p[P - 1] = grid_u(curve, node)
+    return True
+
+
+def ranked_peak(curve: Curve, rank: int) -> int:
+    """The node of the profile's highest peak, its second highest and so on, or −1. Ties go to the faster."""
+    ceiling, node = math.inf, 0
+    for _ in range(rank + 1):
+        best, node = -math.inf, -1
+        for j in range(GRID):
+            gain = curve.memo[PROFILE + j]
+            around = max(curve.memo[PROFILE + max(j - 1, 0)], curve.memo[PROFILE + min(j + 1, GRID - 1)])
+            if gain >= around and best <= gain < ceiling:
+                best, node = gain, j
+        ceiling = best
+    return max(node, 0) if rank == 0 else node
+
+
+def _profile(curve: Curve) -> None:
+    n, blood, area = curve.n, direct(curve), grid_row(curve, 0)
+    weights, weighted = weigh(curve)
+    gram, moments, linear = local(9), local(3), local(3)
+    gram[0], moments[0] = weighted_dot(weights, blood, blood, n), dot(blood, weighted, n)
+    if TRAPPED:
+        gram[2] = gram[6] = weighted_dot(weights, blood, area, n)
+        gram[8], moments[2] = weighted_dot(weights, area, area, n), dot(area, weighted, n)
+    for j in range(GRID):
+        row = grid_row(curve, j)
+        gram[1] = gram[3] = weighted_dot(weights, blood, row, n)
+        gram[4], moments[1] = weighted_dot(weights, row, row, n), dot(row, weighted, n)
+        if TRAPPED:
+            gram[5] = gram[7] = weighted_dot(weights, area, row, n)
+        curve.memo[PROFILE + j] = bounded_fit(gram, moments, curve.lower, curve.upper, P - 1, linear)
+        for k in range(P - 1):
+            curve.memo[PROFILE + GRID + 3 * j + k] = linear[k]
+
+
+def report(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:
+    """fv K1 k2 VT, or fv K1 k2 k3 Ki"""
+    tissue = select(fit[0] < 1.0, 1.0 - p[0], math.nan)
+    alpha = reported_rate(p, curve, P - 1)
+    out[0] = p[0]
+    if TRAPPED:
+        out[1] = (p[1] + p[2]) / tissue
+        out[2] = alpha * p[1] / (p[1] + p[2])
+        out[3] = alpha * p[2] / (p[1] + p[2])
+        out[4] = select(fit[3] > 0.0, p[2] / tissue, out[1])
+    else:
+        out[1] = p[1] / tissue
+        out[2] = alpha
+        out[3] = select(fit[2] > 0.0, out[1] / alpha, math.nan)

@@ -1,0 +1,227 @@
+"""From an input and the options to a `Study`: where the blood is, the units, and the frames' weights."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...batch import Curves, Description, Request, Source
+from ...errors import RelfitError, UsageError
+from ...options import Options
+from ...read import headers
+from . import relatives
+from .blood import Blood, Recording, assemble
+from .blood_files import read_blood
+from .columns import BloodColumns, conversion
+from .frames import HALF_LIVES, Clock, Weighting, half_life_of, isotope_named
+from .scans import ColumnScans, Scan, Scans, scan_name
+from .study import Study
+
+_LOSS_POWERS = {"poisson": 1, "l1": 1, "relative": 0, "log": 0, "gamma": 0}
+
+
+def has_blood(source: Source, options: Options) -> bool:
+    """A lone column named plasma may be the curve to fit, unless frames or whole blood are beside it."""
+    if relatives.blood_files(source.path, options.pet.blood):
+        return True
+    columns = _own_columns(source, options)
+    framed = headers.find(source.columns, headers.FRAME_START) and (
+        headers.find(source.columns, headers.FRAME_END | headers.FRAME_DURATION)
+    )
+    return bool(columns.plasma and columns.whole) or bool(framed and (columns.plasma or columns.whole))
+
+
+def open_study(
+    model: str,
+    source: Source,
+    options: Options,
+    constants: tuple[str, ...],
+    *,
+    by_reference: bool = False,
+    then: Callable[[Study, Scan], None] | None = None,
+) -> tuple[Study, Curves]:
+    """`then` sees each scan once its mean curve and delay are known."""
+    pet = options.pet
+    half_life = _asked_half_life(options)
+    _check_input_options(model, options, by_reference)
+    columns = _own_columns(source, options)
+    files = [] if by_reference else relatives.blood_files(source.path, pet.blood)
+    if columns.plasma or columns.whole:
+        files = files if pet.blood is not None else []
+    elif not (files or by_reference):
+        raise RelfitError(
+            f"{model} needs a blood curve, and {source.name} has none. "
+            "Give --blood FILE, or for a reference region --model srtm --reference NAME."
+        )
+    if by_reference or pet.delay is None or then:
+        source.spool()
+    data = () if files or by_reference else columns.used
+    ignored = tuple(name for name in (*columns.used, *columns.unused) if name not in data)
+    curves = source.curves(Request(data=data, constants=constants, ignored=ignored))
+    description, sidecar = curves.description, relatives.sidecar(source.path)
+    clock = _clock(model, source, description, options)
+    tissue_unit = _tissue_unit(source, description, sidecar)
+
+    if by_reference:
+        from .reference_scans import reference_scans
+
+        assert pet.reference is not None
+        scans, column = reference_scans(curves, clock, pet.reference, source.name)
+        study = Study(scans, clock, (column, pet.reference), said=[f"reference: {column} {pet.reference}"])
+    elif files:
+        study = _with_blood_files(files, description, clock, tissue_unit, options)
+    else:
+        study = _with_blood_columns(source, columns, description, clock, tissue_unit, options)
+
+    _weigh(study, curves, options, half_life, sidecar)
+    if then or (not by_reference and (pet.delay is None or source.path or not source.name.startswith("stdin"))):
+        study.survey(curves, then and partial(then, study))
+    return study, curves
+
+
+def _own_columns(source: Source, options: Options) -> BloodColumns:
+    """Blood in the input, but for columns that an option gives another use."""
+    typed = [*options.reading.by, *options.reading.x, options.reading.y, options.pet.reference]
+    taken = {headers.resolve(source.columns, name) for name in typed if name}
+    return BloodColumns.among([name for name in source.columns if name not in taken], blood_file=False)
+
+
+def _check_input_options(model: str, options: Options, by_reference: bool) -> None:
+    pet = options.pet
+    if by_reference and pet.reference is None:
+        raise UsageError(f"{model} needs a reference region. Name its curve with --reference NAME.")
+    if by_reference and (pet.blood is not None or pet.blood_scale or pet.delay):
+        raise UsageError(f"{model} uses no blood. Drop --blood, --blood-scale and --delay.")
+    if not by_reference and pet.reference is not None:
+        raise UsageError(f"{model} uses blood, not --reference. Use --model srtm or logan-ref.")
+
+
+def _clock(model: str, source: Source, description: Description, options: Options) -> Clock:
+    if description.time_unit is None:
+        raise RelfitError(
+            f"{model} gives rates per minute, and {source.name} does not say the unit of its times. "
+            "Give --time-unit s, min or h."
+        )
+    pet = options.pet
+    if not description.framed and (pet.counts or pet.isotope or pet.half_life):
+        raise RelfitError(
+            f"--counts, --isotope and --half-life need the frames' durations, and {source.name} has only times. "
+            "Give each frame's start and end, in the table or with --frames FILE."
+        )
+    return Clock(headers.SECONDS[description.time_unit] / 60, description.framed, pet.counts)
+
+
+def _tissue_unit(source: Source, description: Description, sidecar: dict[str, Any]) -> str | None:
+    if unit := description.units.get(description.y_name) or sidecar.get("Units"):
+        return str(unit)
+    others = {*description.x_names, *description.keys.names}
+    units = {unit for name, unit in description.units.items() if name not in others}
+    return units.pop() if len(units) == 1 else None
+
+
+def _scale(study: Study, blood_unit: str | None, tissue_unit: str | None, options: Options) -> float:
+    study.delay = options.pet.delay
+    declared = [
+        f"{what} is declared in {unit}"
+        for what, unit in (("blood", blood_unit), ("tissue", tissue_unit))
+        if unit
+    ]
+    if options.pet.blood_scale is not None:
+        study.units = f" (with blood × {options.pet.blood_scale:g})"
+        study.said.append(f"blood multiplied by {options.pet.blood_scale:g}")
+        return options.pet.blood_scale
+    study.units = f" ({', '.join(declared)})" if declared else ""
+    scale = conversion(blood_unit, tissue_unit)
+    if scale != 1:
+        study.said.append(f"blood converted from {blood_unit} to {tissue_unit}")
+    return scale
+
+
+def _with_blood_files(
+    files: list[Path], description: Description, clock: Clock, tissue_unit: str | None, options: Options
+) -> Study:
+    assert description.time_unit is not None
+    tables = read_blood(files, description.keys.names, options.reading.time_unit or description.time_unit)
+    known: dict[tuple[str, ...], Scan] = {}
+    names = " and ".join(file.name if isinstance(file, Path) else "the table given" for file in files)
+    study = Study(Scans(tables.keys, known, f"{names} has no blood for this scan"), clock)
+    study.said.append(
+        f"blood from {names}" + (f", joined on {', '.join(tables.keys)}" if tables.keys else "")
+    )
+    if tables.guessed_time_unit:
+        study.said.append(f"blood times taken to be in {tables.guessed_time_unit}")
+    scale = _scale(study, tables.unit, tissue_unit, options)
+
+    def blood(recordings: list[Recording]) -> Blood:
+        made = assemble(recordings)
+        return replace(made, plasma=made.plasma * scale, whole=made.whole * scale)
+
+    for key, recordings in tables.recordings.items():
+        known[key] = Scan.of(scan_name(tables.keys, key), partial(blood, recordings))
+    return study
+
+
+def _with_blood_columns(
+    source: Source,
+    columns: BloodColumns,
+    description: Description,
+    clock: Clock,
+    tissue_unit: str | None,
+    options: Options,
+) -> Study:
+    if not set(columns.used) <= set(description.x_names):
+        raise RelfitError(
+            f"{source.name} has one value of {columns.used[0]} a curve. Give the blood as --blood FILE."
+        )
+    rows: list[tuple[int, float] | None] = []
+    study = Study(ColumnScans(tuple(description.keys.names), clock, rows), clock)
+    study.said.append(f"blood from the column {' and '.join(columns.used)}" + ", at mid-frame" * clock.framed)
+    unit = headers.parse(columns.plasma or columns.whole or "").unit
+    scale = _scale(study, unit, tissue_unit, options)
+    for name in columns.plasma, columns.whole:
+        rows.append(
+            (description.x_names.index(name), scale * conversion(headers.parse(name).unit, unit))
+            if name
+            else None
+        )
+    rows.append((description.x_names.index(columns.parent), 1) if columns.parent else None)
+    return study
+
+
+def _asked_half_life(options: Options) -> float | None:
+    if options.pet.isotope and options.pet.half_life:
+        raise UsageError("--isotope and --half-life both give the half-life. Keep one.")
+    return half_life_of(options.pet.isotope) if options.pet.isotope else options.pet.half_life
+
+
+def _weigh(
+    study: Study, curves: Curves, options: Options, half_life: float | None, sidecar: dict[str, Any]
+) -> None:
+    study.weighted = curves.description.weighted
+    origin = ""
+    isotope = isotope_named(str(sidecar.get("TracerRadionuclide")))
+    if half_life is None and isotope and study.clock.framed and not study.weighted:
+        if sidecar.get("ImageDecayCorrected") is False:
+            raise RelfitError(
+                "The sidecar says ImageDecayCorrected is false. Correct the values for decay first."
+            )
+        half_life, origin = HALF_LIVES[isotope], f"{isotope} in the sidecar, "
+    if half_life is None:
+        study.said.append(
+            "frames weighed by the column given" if study.weighted else "all frames weigh the same"
+        )
+    else:
+        study.weighting = Weighting(half_life, _LOSS_POWERS.get(options.solving.loss, 2))
+        decay = f" × decay ({origin}half-life {half_life:.5g} min)" if half_life < math.inf else ""
+        study.said.append(f"frames weighed by duration{decay}")
+    if study.clock.counts:
+        study.said.append("values are totals over each frame")
+    if study.clock.framed:
+        first = curves.first(1)
+        durations = np.diff(first.x[:2], axis=0)
+        durations = durations[durations > 0]
+        study.unequal_frames = bool(len(durations) and durations.max() > 1.1 * durations.min())

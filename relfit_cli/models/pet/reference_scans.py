@@ -1,0 +1,65 @@
+"""Finds each scan's reference region among the input's curves."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ...arrow import from_texts
+from ...batch import Curves, Floats
+from ...errors import RelfitError
+from ...read.cells import key_texts
+from .blood import from_reference
+from .frames import Clock
+from .grouping import Key
+from .scans import Scan, Scans, scan_name
+
+
+def reference_scans(curves: Curves, clock: Clock, name: str, source: str) -> tuple[Scans, str]:
+    """Finds the curves of this name in a pass over the input. Also returns the key column that has the name."""
+    keys = tuple(curves.description.keys.names)
+    found: dict[str, list[tuple[Key, Floats, Floats]]] = {}
+    tables = []
+    for batch in curves.batches():
+        texts = [key_texts(column) for column in batch.keys.columns]
+        tables.append(texts)
+        for key, column in zip(keys, texts, strict=True):
+            matches = pc.equal(pc.utf8_lower(column), from_texts([name.lower()])[0])
+            for c in pc.indices_nonzero(matches).to_pylist():
+                first, last, begin = batch.offsets[c], batch.offsets[c + 1], batch.x_start[c]
+                values = np.where(c in batch.invalid, np.nan, batch.y[first:last])
+                row = tuple(text[c].as_py() or "" for text in texts)
+                found.setdefault(key, []).append(
+                    (row, batch.x[:2, begin : begin + last - first].copy(), values)
+                )
+    if not found:
+        examples = (
+            ", ".join(dict.fromkeys(map(str, tables[0][-1][:6].to_pylist()))) if keys and tables else ""
+        )
+        raise RelfitError(
+            f"--reference: {source} has no curve named {name!r}. "
+            + (
+                f"Name one of its curves, such as {examples}."
+                if examples
+                else "Give its curves a key column."
+            )
+        )
+    column = min(found, key=lambda key: (key != "curve", len(found[key])))
+    references = found[column]
+
+    def tells_scans(k: int) -> bool:
+        """Not so a column, such as a region's number, whose values for the references no other curve has."""
+        own = from_texts({row[k] for row, _, _ in references})
+        return sum(pc.is_in(texts[k], own).true_count for texts in tables) > len(references)
+
+    shared = [k for k, key in enumerate(keys) if key != column and tells_scans(k)]
+    names = tuple(keys[k] for k in shared)
+    known: dict[Key, Scan] = {}
+    for row, x, values in references:
+        key = tuple(row[k] for k in shared)
+        label = scan_name(names, key)
+        twice = Scan(label, None, f"the scan has more than one curve named {name}")
+        known[key] = (
+            twice if key in known else Scan.of(label, partial(from_reference, clock.frames(x), values))
+        )
+    return Scans(names, known, f"the scan has no curve named {name}"), column

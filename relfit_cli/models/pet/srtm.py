@@ -1,0 +1,60 @@
+"""The simplified reference tissue model (Lammertsma and Hume, 1996), on the host."""
+
+import math
+
+import numpy as np
+
+from ...batch import Batch, Floats
+from ...engine.problem import Code, Fits, Problem
+from ...errors import UsageError
+from ...options.modelling import ModelOptions
+from ..base import Remark
+from . import recipes
+from .kinetic import AMOUNT, FASTEST, RATE, KineticModel, undetermined
+
+
+class ReferenceTissue(KineticModel):
+    name = "srtm"
+    outputs = ("R1", "k2", "BPND", "k2prime")
+    by_reference = True
+
+    def __init__(self, options: ModelOptions) -> None:
+        super().__init__(options)
+        constraints = self.constraints
+        constraints.check(self.name, self.outputs)
+        named = {*constraints.start, *constraints.bound, *constraints.fix}
+        if {"k2", "k2prime"} <= named:
+            raise UsageError("srtm takes k2 or k2prime, as k2 = R1 × k2prime. Keep one.")
+        by_k2prime, by_binding = "k2prime" in named, "BPND" in named
+        self._names = ("R1", "k2prime" if by_k2prime else "k2", "BPND" if by_binding else "alpha")
+        defaults = {
+            "R1": AMOUNT,
+            self._names[1]: AMOUNT,
+            **({"BPND": (-0.999, math.inf)} if by_binding else {}),
+        }
+        self._limits = {**self.allowed(defaults), "alpha": RATE}
+        self.code = Code(recipes.reference_tissue, (by_k2prime, by_binding), 3, len(self.outputs))
+
+    def limits(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
+        return self.arrays(self._names, self._limits, batch)
+
+    def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
+        values, errors, converged = self.outcome(fits)
+        own = self.is_reference(problem.batch)
+        others = converged & ~own
+        volume = 1 + values["BPND"]
+        rates = [name for name in ("k2", "k2prime") if name not in self.constraints.fix]
+        return [
+            *super().remarks(problem, fits),
+            undetermined(converged & own, "this is the reference curve itself", *rates),
+            undetermined(
+                others & (np.isnan(volume) | (errors["BPND"] > volume / 2)),
+                "BPND is not determined, as too little tracer leaves during the scan: try --fix k2prime=",
+                "BPND",
+            ),
+            undetermined(
+                others & (values["k2"] >= FASTEST * (1 - 1e-9) * volume) & (len(rates) == 2),
+                "k2 is not determined, as the curve is too like the reference: try --fix k2prime=",
+                *rates,
+            ),
+        ]

@@ -1,0 +1,165 @@
+"""What all PET models do with a batch: find each curve's scan and frames, check them, and weigh the frames."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...batch import Batch, Curves
+from .blood import Blood, UnusableBlood, check_coverage
+from .delay import REACH, fit_delay
+from .frames import Clock, Frames, Weighting
+from .grouping import Group, groups_of
+from .scans import ColumnScans, Scan, Scans, restored_scans
+from .survey import LEAST_RATIO, MOST_RATIO, area_ratios
+
+_log = logging.getLogger(__name__)
+_MOST_WARNINGS = 20
+
+
+@dataclass(frozen=True)
+class Part:
+    """Curves of a batch that can be fitted, and share a scan and frames."""
+
+    group: Group
+    scan: Scan
+    blood: Blood
+    frames: Frames
+    cautions: tuple[str, ...]
+
+
+@dataclass
+class Study:
+    scans: Scans
+    clock: Clock
+    reference: tuple[str, str] | None = None
+    """The key column and name of the curve that stands for blood."""
+    weighting: Weighting | None = None
+    delay: float | None = 0.0
+    """None where it is fitted."""
+    units: str = ""
+    """What is known of the units, for a message on them."""
+    unequal_frames: bool = False
+    weighted: bool = False
+    stored: bool = False
+    """Whether the scans come from a result, and have been checked."""
+    said: list[str] = field(default_factory=list)
+    _surveyed: bool = False
+    _warned: set[str] = field(default_factory=set)
+
+    def survey(self, curves: Curves, then: Callable[[Scan], None] | None = None) -> None:
+        """A pass over the input, which checks each scan's units and sets its delay, before `then` sees it."""
+        for batch in curves.batches():
+            for part in self._parts(batch, {}):
+                values, weights = part.group.take(batch.y), part.group.take(batch.weight)
+                if batch.invalid:
+                    valid = ~np.isin(part.group.curves, list(batch.invalid))
+                    values, weights = values[valid], weights[valid]
+                with np.errstate(over="ignore", invalid="ignore"):
+                    part.scan.survey.add(part.blood, part.frames, values, weights)
+        self._surveyed = True
+        for scan in self.scans.met.values():
+            if scan.blood and scan.survey.means:
+                self._settle(scan, scan.blood)
+                if then and not scan.fault:
+                    then(scan)
+            scan.survey.means.clear()
+
+    def pose(self, batch: Batch) -> tuple[Batch, list[Part]]:
+        """The batch with frame weights and the curves that cannot be fitted, and the parts that can."""
+        invalid: dict[int, str] = {}
+        parts = list(self._parts(batch, invalid))
+        weight = batch.weight.copy() if self.weighting else batch.weight
+        for part in parts:
+            self.scans.remember(part.group, part.scan)
+            if self.weighting:
+                part.group.put(weight, part.group.take(weight) * self.weighting.of(part.frames))
+            if not (self._surveyed or self.reference or self.stored):
+                # A stream's scans cannot be judged whole, so each curve is judged alone.
+                ratios = np.abs(area_ratios(part.blood, part.frames, part.group.take(batch.y)))
+                wrong = (ratios > MOST_RATIO) | ((ratios > 0) & (ratios < LEAST_RATIO))
+                for curve, ratio in zip(part.group.curves[wrong].tolist(), ratios[wrong], strict=True):
+                    invalid[curve] = self._wrong_units(10 ** np.round(np.log10(ratio)))
+        return replace(batch, weight=weight, invalid={**invalid, **batch.invalid}), parts
+
+    def assumptions(self) -> list[str]:
+        scans = [scan for scan in self.scans.met.values() if scan.blood and not scan.fault]
+        steps = dict.fromkeys(step for scan in scans if scan.blood for step in scan.blood.steps)
+        phrases = [*self.said, *steps]
+        if scans and not self.reference:
+            how = "fitted" if self.delay is None else "fixed"
+            phrases.append(f"delay {how} at {span([scan.delay for scan in scans])} s")
+        return phrases
+
+    def record(self) -> dict[str, Any]:
+        scans = [scan for scan in self.scans.met.values() if scan.blood and not scan.fault]
+        delays = {scan.name: scan.delay for scan in scans}
+        return {
+            "minutes_per_unit": self.clock.minutes,
+            "counts": self.clock.counts,
+            "half_life": self.weighting and self.weighting.half_life,
+            "reference": self.reference,
+            "delay": scans[0].delay if len(scans) == 1 else delays,
+            "first_scan_is_usual": self.scans.usual() is not None,
+        }
+
+    @classmethod
+    def restore(cls, record: Mapping[str, Any], tables: Mapping[str, pa.Table]) -> "Study":
+        clock = Clock(record["minutes_per_unit"], framed=False, counts=False)
+        scans = restored_scans(tables, record["first_scan_is_usual"])
+        return cls(scans, clock, record["reference"] and tuple(record["reference"]), delay=None, stored=True)
+
+    def _parts(self, batch: Batch, invalid: dict[int, str]) -> Iterator[Part]:
+        rows = len(batch.x) if isinstance(self.scans, ColumnScans) else 1 + self.clock.framed
+        for group in groups_of(batch, self.scans.keys, rows):
+            if batch.invalid and all(curve in batch.invalid for curve in group.curves.tolist()):
+                continue
+            scan, frames = self.scans.scan_of(group), self.clock.frames(group.x)
+            fault = scan.fault
+            cautions: tuple[str, ...] = ()
+            if scan.blood and not fault and not self.stored:
+                try:
+                    cautions = check_coverage(
+                        scan.blood, frames, "the reference" if self.reference else "blood"
+                    )
+                except UnusableBlood as cause:
+                    fault = str(cause)
+            for text in [fault] if fault else cautions:
+                self._warn(scan, text)
+            if fault:
+                invalid.update(dict.fromkeys(group.curves.tolist(), fault))
+            elif scan.blood:
+                scan.delay = scan.delay if self.delay is None else self.delay
+                yield Part(group, scan, scan.blood, frames, cautions)
+
+    def _settle(self, scan: Scan, blood: Blood) -> None:
+        if not self.reference and (ratio := scan.survey.wrong_ratio()) is not None:
+            scan.fault = self._wrong_units(ratio)
+        elif self.delay is None:
+            mean = scan.survey.fullest()
+            values, weights = mean.result()
+            weights = weights * (self.weighting.of(mean.frames) if self.weighting else 1)
+            scan.delay = fit_delay(blood, mean.frames, values, weights)
+            if abs(scan.delay) >= REACH:
+                scan.fault = f"blood and tissue are over {REACH} s apart: check their clocks, or give --delay"
+
+    def _wrong_units(self, ratio: float) -> str:
+        return (
+            f"the area under the tissue curve is about {float(f'{ratio:.2g}'):g} times that under plasma, so their "
+            f"units differ{self.units}: give --blood-scale"
+        )
+
+    def _warn(self, scan: Scan, text: str) -> None:
+        message = f"{scan.name}: {text}" if scan.name else text
+        if message not in self._warned and len(self._warned) <= _MOST_WARNINGS and not self.stored:
+            self._warned.add(message)
+            further = "Further warnings on scans are only in the column note"
+            _log.warning("%s.", further if len(self._warned) > _MOST_WARNINGS else message)
+
+
+def span(values: list[float]) -> str:
+    low, high = min(values), max(values)
+    return f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"

@@ -1,0 +1,83 @@
+"""What one pass over the input learns of a scan: its mean curve, and whether the blood's unit is the tissue's."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...batch import Floats
+from .blood import Blood
+from .convolution import averaged
+from .frames import Frames
+
+LEAST_RATIO, MOST_RATIO = 0.02, 50
+"""Of the areas under tissue and plasma. Real scans give 1 to 7."""
+
+
+def area_ratios(blood: Blood, frames: Frames, values: Floats) -> Floats:
+    """For each row of values; 0 where nothing can be said."""
+    plasma = averaged(blood.times, blood.plasma, frames.start, frames.end) @ frames.widths
+    areas = values @ (frames.widths / frames.exposure)
+    gaps = ~np.isfinite(areas)
+    areas[gaps] = np.nan_to_num(values[gaps], posinf=0, neginf=0) @ (frames.widths / frames.exposure)
+    return areas / plasma if plasma > 0 else np.zeros(len(values))
+
+
+@dataclass
+class Mean:
+    """Of the curves on one set of frames."""
+
+    frames: Frames
+    sums: Floats
+    """For whole curves and for those with gaps: the values' sum, their number, and their weights' sum."""
+
+    def add(self, values: Floats, weights: Floats) -> None:
+        whole = np.isfinite(values.sum(axis=1))
+        if not whole.all():
+            present = np.isfinite(values[~whole])
+            self.sums[1] += (
+                np.where(present, values[~whole], 0).sum(0),
+                present.sum(0),
+                weights[~whole].sum(0),
+            )
+            values, weights = values[whole], weights[whole]
+        self.sums[0] += values.sum(0), np.full(values.shape[1], len(values)), weights.sum(0)
+
+    def result(self) -> tuple[Floats, Floats]:
+        """The mean and its weights. Curves with gaps would put steps into it, so they serve only alone."""
+        total, count, weights = self.sums[0] if self.sums[0, 1].any() else self.sums[1]
+        return total / np.where(count, count, np.nan), weights
+
+
+@dataclass
+class Survey:
+    means: dict[bytes, Mean] = field(default_factory=dict)
+    below: int = 0
+    within: int = 0
+    above: int = 0
+    total_ratio: float = 0.0
+
+    def add(self, blood: Blood, frames: Frames, values: Floats, weights: Floats) -> None:
+        ratios = np.abs(area_ratios(blood, frames, values))
+        high = ratios > MOST_RATIO
+        self.above += high.sum()
+        self.within += (~high & (ratios >= LEAST_RATIO)).sum()
+        self.below += ((ratios > 0) & (ratios < LEAST_RATIO)).sum()
+        self.total_ratio += ratios.sum()
+        if high.any():
+            # One corrupt curve must not set the delay of all.
+            values, weights = values[~high], weights[~high]
+        key = frames.start.tobytes() + frames.end.tobytes()
+        if key not in self.means:
+            self.means[key] = Mean(frames, np.zeros((2, 3, len(frames.start))))
+        self.means[key].add(values, weights)
+
+    def fullest(self) -> Mean:
+        return max(self.means.values(), key=lambda mean: mean.sums[:, 1].sum())
+
+    def wrong_ratio(self) -> float | None:
+        """The mean ratio, if it is out of range, and neither a few hot curves nor the air in an image did that."""
+        count = self.below + self.within + self.above
+        ratio = self.total_ratio / max(count, 1)
+        too_high = self.above > self.within or self.above >= max(10, 0.05 * count)
+        too_low = self.below > 100 * (self.within + self.above)
+        return ratio if (too_high and ratio > MOST_RATIO) or (too_low and ratio < LEAST_RATIO) else None
