@@ -1,0 +1,130 @@
+"""A cloud's centroid, principal axes and evenly spread subset."""
+
+import math
+
+from ...engine.device import Curve, Vector, floor, inline, select, shifted, summing
+from ...engine.task import altered
+from .geometry import WORLD, ZERO, Frame, Triple, eigen, into, load, moved, out_of, store, store_frame
+from .slots import CENTRED, SHIFTS, SPAN, SPATIAL
+
+# Places in `memo`. The fit's coordinates are measured from ORIGIN. LIMITS are the user's, on a centre.
+ORIGIN, CENTROID, VARIANCES, AXES, LIMITS, MEMO = 0, 3, 6, 9, 18, 24
+# Places in `table`, which holds what the user said of the pose, or NaN.
+ANCHOR, HEADING, PLACED, TABLE = 0, 3, 12, 13
+
+COINCIDENT, COLLINEAR, COPLANAR, OUT_OF_RANGE = 1, 2, 3, 4
+"""Why `setup` refuses a cloud."""
+
+SUBSET = 256
+ROOM = 5 * SUBSET
+GOLDEN = (math.sqrt(5) - 1) / 2
+ROUNDING = 4e-15
+
+
+@inline
+def position(curve: Curve, i: int) -> Triple:
+    z = 0.0
+    if SPATIAL:
+        z = curve.x[2 * curve.stride + i]
+    return curve.x[i], curve.x[curve.stride + i], z
+
+
+@inline
+def seen(curve: Curve, i: int, centre: Triple, frame: Frame) -> Triple:
+    return into(frame, moved(position(curve, i), -1.0, centre))
+
+
+@summing
+def moments(curve: Curve, centre: Triple, frame: Frame) -> tuple[Triple, Triple, Triple]:
+    """In a frame: the weighted mean, the variances, and the covariances xy, yz, zx."""
+    total = sx = sy = sz = xx = yy = zz = xy = yz = zx = 0.0
+    for i in range(curve.n):
+        w = curve.weight[i]
+        x, y, z = seen(curve, i, centre, frame)
+        x, y, z = select(w > 0.0, x, 0.0), select(w > 0.0, y, 0.0), select(w > 0.0, z, 0.0)
+        wx, wy, wz = w * x, w * y, w * z
+        total, sx, sy, sz = total + w, sx + wx, sy + wy, sz + wz
+        xx, yy, zz, xy, yz, zx = xx + wx * x, yy + wy * y, zz + wz * z, xy + wx * y, yz + wy * z, zx + wz * x
+    x, y, z = sx / total, sy / total, sz / total
+    variances = xx / total - x * x, yy / total - y * y, zz / total - z * z
+    return (x, y, z), variances, (xy / total - x * y, yz / total - y * z, zx / total - z * x)
+
+
+def principal(curve: Curve) -> tuple[Triple, Triple, Frame]:
+    """The centroid, the variances along the principal axes from long to short, and those axes.
+
+    A covariance matrix squares the condition number. The second pass, along the axes of the first, makes this
+    a one-sided Jacobi SVD, which resolves a sliver.
+    """
+    first = 0
+    while first < curve.n - 1 and not curve.weight[first] > 0.0:
+        first += 1
+    centroid, variances, axes = position(curve, first), ZERO, WORLD
+    for _ in range(2):
+        mean, diagonal, beside = moments(curve, centroid, axes)
+        centroid = moved(centroid, 1.0, out_of(axes, mean))
+        variances, axes = eigen(diagonal, beside, axes)
+    return centroid, variances, axes
+
+
+def setup(curve: Curve) -> int:
+    centroid, variances, axes = principal(curve)
+    memo = curve.memo
+    store(memo, ORIGIN, centroid)
+    store(memo, CENTROID, centroid)
+    store(memo, VARIANCES, variances)
+    store_frame(memo, AXES, axes)
+    if CENTRED:
+        for k in range(SHIFTS):
+            memo[LIMITS + k], memo[LIMITS + 3 + k] = curve.lower[k], curve.upper[k]
+            curve.given[k] -= centroid[k]
+            curve.lower[k] -= centroid[k]
+            curve.upper[k] -= centroid[k]
+    elif curve.lower[0] == curve.upper[0]:
+        store(memo, ORIGIN, anchor(curve))
+
+    if not variances[0] < 1e120 or 0.0 < variances[0] < 1e-120:
+        return OUT_OF_RANGE
+    reach = max(abs(centroid[0]), abs(centroid[1]), abs(centroid[2])) + magnitude(curve)
+    # What the user holds of the pose may supply the dimension that the cloud lacks.
+    for k in range(SPAN - int(curve.table[PLACED])):
+        if variances[k] <= (ROUNDING * reach) ** 2:
+            return COINCIDENT + k
+    return 0
+
+
+def anchor(curve: Curve) -> Triple:
+    """The user's point on an axis or plane, completed from the centroid."""
+    x, y, z = load(curve.table, ANCHOR)
+    cx, cy, cz = load(curve.memo, CENTROID)
+    return select(x == x, x, cx), select(y == y, y, cy), select(z == z, z, cz)
+
+
+def magnitude(curve: Curve) -> float:
+    return math.sqrt(max(curve.memo[VARIANCES], 0.0))
+
+
+def subset(curve: Curve, room: Vector) -> Curve:
+    """Up to SUBSET points that have weight, one from each equal run of them, copied to ROOM numbers."""
+    present = 0
+    for i in range(curve.n):
+        present += curve.weight[i] > 0.0
+    if present == curve.n and present <= SUBSET:
+        return curve
+    count, i, rank = min(present, SUBSET), -1, -1
+    for j in range(count):
+        # The place within a run varies, or the subset could fall in step with a scanner's lines.
+        wanted = int((j + j * GOLDEN - floor(j * GOLDEN)) * present / count)
+        if present == curve.n:
+            i = rank = wanted
+        while rank < wanted:
+            i += 1
+            rank += curve.weight[i] > 0.0
+        room[j], room[SUBSET + j], room[2 * SUBSET + j] = position(curve, i)
+        room[3 * SUBSET + j], room[4 * SUBSET + j] = curve.weight[i], 0.0
+    return with_points(curve, count, room, SUBSET)
+
+
+def with_points(curve: Curve, n: int, rows: Vector, stride: int) -> Curve:
+    """The same problem on other points, from five rows: the coordinates, the weights and zeros."""
+    return altered(curve, n, shifted(rows, 4 * stride), shifted(rows, 3 * stride), rows, stride, curve.tuning)

@@ -1,0 +1,107 @@
+"""A shape's host half: it reads a cloud, and says what the cloud leaves open."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ... import losses
+from ...batch import Batch, Curves, Floats, Request, Source
+from ...engine.problem import Code, Fits, Problem, Status
+from ...options import Options
+from ..base import Model, Remark
+from ..constraints import Constraints
+from .cloud import COINCIDENT, COLLINEAR, COPLANAR, OUT_OF_RANGE
+from .hints import Hints
+from .recipe import recipe, variants
+from .review import LOST_IN_NOISE
+from .shape import Shape
+
+_DEGENERATE = {
+    COINCIDENT: "all points are the same",
+    COLLINEAR: "the points lie on one line",
+    COPLANAR: "the points lie in one plane",
+}
+_SIMPLER = {1: "", 2: ", or fit a line", 3: ", or fit a circle or a plane"}
+_LOOSE_DIRECTION = 0.25
+"""A standard error in radians. A semi-axis has this where it differs from the next by two of their errors."""
+
+
+def build(name: str, source: Source, options: Options) -> tuple[Model, Curves]:
+    constraints, shapes = Constraints.parse(options.modelling), variants(name)
+    loss = losses.named(options.solving.loss)
+    curves = source.curves(Request(dimensions=tuple(shapes), constants=constraints.columns))
+    description = curves.description
+    shape = shapes[len(description.x_names)]
+    model = ShapeModel(shape, Hints(shape, constraints, description.constant_names), loss)
+    unit = description.units.get(description.x_names[0])
+    model.units = dict.fromkeys(shape.angles, "degrees")
+    if unit:
+        model.units |= dict.fromkeys((*shape.centre, *shape.lengths, "form_error"), unit)
+    return model, curves
+
+
+class ShapeModel(Model):
+    cloud = True
+    tolerance = 1e-14
+
+    def __init__(self, shape: Shape, hints: Hints, loss: losses.Loss) -> None:
+        self.shape, self.hints = shape, hints
+        self.name, self.outputs, self.bounds = shape.name, shape.outputs, hints.limits
+        self.extras = ("form_error", "inlier_share") if "ROBUST" in loss.slots else ("form_error",)
+        arguments = shape.name, shape.dimensions, loss.name == "ls"
+        self.code = Code(
+            recipe,
+            arguments,
+            shape.parameters,
+            len(shape.outputs),
+            carried=9 if shape.turns else 0,
+            components=1 + shape.space_curve,
+        )
+
+    def pose(self, batch: Batch) -> Problem:
+        return self.hints.problem(batch)
+
+    def extra_columns(self, problem: Problem, fits: Fits) -> Mapping[str, Floats]:
+        return dict(zip(self.extras, (fits.spread, fits.inliers), strict=False))
+
+    def record(self) -> dict[str, Any]:
+        return {"dimensions": self.shape.dimensions}
+
+    def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
+        shape, name = self.shape, self.name
+        remedy = f"measure more of it{_SIMPLER[shape.span]}"
+        refusals = [
+            Remark(fits.refusal == code, f"{cause}, so they fix no {name}; {remedy}", Status.TOO_FEW_POINTS)
+            for code, cause in _DEGENERATE.items()
+        ]
+        lost = fits.finding == LOST_IN_NOISE
+        noisy = f"other shapes fit within the scatter, so the points fix no {name}; {remedy}"
+        return [
+            *refusals,
+            Remark(fits.refusal == OUT_OF_RANGE, "the cloud's size is not within 1e-60 to 1e60; rescale it"),
+            Remark(lost, noisy, Status.UNDETERMINED, self.outputs),
+            *(
+                Remark(each.where & ~lost, each.text, Status.UNDETERMINED, each.unknown)
+                for each in self._loose(fits)
+            ),
+        ]
+
+    def _loose(self, fits: Fits) -> Iterator[Remark]:
+        """Where an error is so large that it no longer describes what the cloud allows."""
+        shape = self.shape
+        values, errors = (dict(zip(self.outputs, rows, strict=True)) for rows in (fits.values, fits.errors))
+        for name in shape.lengths:
+            text = f"the error of {name} is over half of it; measure more of the {self.name}, or use --fix"
+            yield Remark(errors[name] > 0.5 * values[name], text, unknown=(name,))
+        # Without noise, two semi-axes that are equal but for rounding leave small errors by chance.
+        equal = [np.isclose(values[a], values[b], rtol=1e-9, atol=0) for a, b in pairwise(shape.lengths)]
+        for k, axis in enumerate(shape.axes):
+            loose = np.sqrt(sum(errors[name] ** 2 for name in axis)) > _LOOSE_DIRECTION
+            if len(shape.axes) > 1 and not self.hints.held_axes:
+                loose |= np.any(equal[max(k - 1, 0) : k + 1], axis=0)
+            yield Remark(loose, f"the points do not fix the direction {', '.join(axis)}", unknown=axis)
+        if "angle" in shape.angles and "angle" not in self.hints.constraints.fix:
+            loose = (np.radians(errors["angle"]) > _LOOSE_DIRECTION) | equal[0]
+            yield Remark(loose, "a and b are too near for an angle; fit a circle", unknown=("angle",))

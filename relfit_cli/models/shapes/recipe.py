@@ -1,0 +1,51 @@
+"""The shapes, and what each hands to the linker."""
+
+from typing import Any
+
+from . import algebraic, cloud, pose, review, search
+from .circle import CIRCLE, FLAT_CIRCLE
+from .cone import CONE
+from .cylinder import CYLINDER
+from .ellipse import ELLIPSE
+from .ellipsoid import ELLIPSOID
+from .line import LINE
+from .plane import PLANE
+from .shape import Shape
+from .sphere import SPHERE
+from .torus import TORUS
+
+SHAPES = (SPHERE, CIRCLE, FLAT_CIRCLE, PLANE, LINE, CYLINDER, CONE, TORUS, ELLIPSE, ELLIPSOID)
+"""Shapes of one name differ in their number of coordinates, the preferred one first."""
+
+_SHARED = (
+    *(cloud.setup, cloud.magnitude, search.start, search.sample_start),
+    *(pose.prepare, pose.point, pose.report, review.review),
+)
+
+
+def variants(name: str) -> dict[int, Shape]:
+    return {shape.dimensions: shape for shape in SHAPES if shape.name == name}
+
+
+def recipe(name: str, dimensions: int, squares: bool) -> dict[str, Any]:
+    shape = variants(name)[dimensions]
+    return {
+        "terms": algebraic.revolution,
+        **{function.__name__: function for function in (*_SHARED, *shape.compiled)},
+        "MEMO": cloud.MEMO,
+        "ROWS": dimensions,
+        "SAMPLE": shape.sample or shape.parameters // (1 + shape.space_curve),
+        "POLISH": 8 if shape.scanned else 2,
+        "SPATIAL": dimensions == 3,
+        "CENTRED": not shape.sliding,
+        "SHIFTS": shape.shifts,
+        "TURNS": shape.turns,
+        "SPAN": shape.span,
+        "SPACE_CURVE": shape.space_curve,
+        "FIRST_AXIS": shape.first_axis,
+        "SCANNED": shape.scanned,
+        "GUESSES": shape.guesses,
+        "TRUST": shape.trust,
+        "TERMS": shape.terms,
+        "SQUARES": squares,
+    }

@@ -1,0 +1,126 @@
+"""Starts. A shape's guesses are ranked and polished on a subset of the cloud, until one is convincing."""
+
+import math
+
+from ...engine.device import Curve, Vector, local, select, shifted, summing
+from ...engine.lm import descend
+from ...engine.slots import FAILED, STATE, SYSTEM, P, point, prepare
+from .cloud import (
+    ANCHOR,
+    AXES,
+    CENTROID,
+    GOLDEN,
+    HEADING,
+    ORIGIN,
+    ROOM,
+    VARIANCES,
+    anchor,
+    principal,
+    subset,
+)
+from .geometry import Frame, Triple, about, into, load, load_frame, moved, out_of, store_frame
+from .slots import CENTRED, FIRST_AXIS, GUESSES, SCANNED, SHIFTS, SPAN, TRUST, TURNS, guess
+
+POLISHED_POINTS = 1200
+"""Guesses are polished until they have used this many points: a small cloud needs, and affords, more."""
+FEWEST_POLISHED = 9
+
+
+def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
+    if attempt > 1 or (attempt == 1 and verdict != FAILED):
+        return False
+    points = subset(curve, local(ROOM))
+    centroid, axes = load(curve.memo, CENTROID), load_frame(curve.memo, AXES)
+    if points.n < curve.n and SCANNED:
+        centroid = principal(points)[0]
+    hinted = attempt == 0 and curve.table[HEADING] == curve.table[HEADING]
+    if hinted or GUESSES == 1:
+        propose(points, centroid, axes, 0, attempt == 0, p)
+        return True
+
+    # A few points can lie close to a wrong shape by chance.
+    trusted = attempt == 0 and points.n >= 3 * P
+    convincing = select(trusted, TRUST * TRUST * curve.memo[VARIANCES + SPAN - 1], 0.0)
+    scores, trial, best = local(GUESSES), local(STATE), math.inf
+    scored, leading = 0, 1 + 2 * SCANNED
+    for turn in range(min(GUESSES, max(FEWEST_POLISHED, POLISHED_POINTS // points.n))):
+        while scored < (leading if turn < leading else GUESSES):
+            propose(points, centroid, axes, scored, attempt == 0, trial)
+            scores[scored] = misfit(trial, points)
+            scored += 1
+        chosen = 0
+        for k in range(scored):
+            if scores[k] < scores[chosen]:
+                chosen = k
+        if scored > 1:
+            propose(points, centroid, axes, chosen, attempt == 0, trial)
+        score, scores[chosen] = scores[chosen], math.inf
+        if score > convincing:
+            descend(trial, points, 1e-7, 50)
+            score = misfit(trial, points)
+        if score < best or turn == 0:
+            best = score
+            for k in range(STATE):
+                p[k] = trial[k]
+        if best <= convincing:
+            break
+    return True
+
+
+def sample_start(sample: Curve, draw: int, p: Vector) -> bool:
+    centroid, _, axes = principal(sample)
+    chosen, best = 0, math.inf
+    if SCANNED:
+        for k in range(GUESSES):
+            propose(sample, centroid, axes, k, False, p)
+            score = misfit(p, sample)
+            if score < best:
+                chosen, best = k, score
+    propose(sample, centroid, axes, chosen, False, p)
+    return True
+
+
+def propose(points: Curve, centroid: Triple, axes: Frame, k: int, obedient: bool, p: Vector) -> None:
+    """Guess k within the bounds. It keeps what the user fixed and, if `obedient`, what the user started."""
+    frame, table = axes, points.table
+    if TURNS == 2:
+        frame = about(trial_axis(axes, k * SCANNED), axes)
+    if TURNS:  # noqa: SIM102
+        if table[HEADING] == table[HEADING] and (obedient or points.lower[SHIFTS] == points.upper[SHIFTS]):
+            frame = load_frame(table, HEADING) if TURNS == 3 else about(load(table, HEADING + 6), axes)
+    centre, frame = guess(points, centroid, frame, k, shifted(p, SHIFTS + TURNS))
+    if not CENTRED and obedient and table[ANCHOR] == table[ANCHOR]:
+        centre = anchor(points)
+
+    shift = moved(centre, -1.0, load(points.memo, ORIGIN))
+    if not CENTRED:
+        shift = into(frame, shift)
+    for j in range(SHIFTS):
+        p[j] = shift[j + 2 * (SHIFTS == 1)]
+    if TURNS:
+        store_frame(p, P, frame)
+        for j in range(TURNS):
+            p[SHIFTS + j] = 0.0
+    for j in range(P):
+        value = select(obedient and points.given[j] == points.given[j], points.given[j], p[j])
+        p[j] = min(max(value, points.lower[j]), points.upper[j])
+
+
+def trial_axis(axes: Frame, k: int) -> Triple:
+    """The three principal axes, then a Fibonacci spiral over the hemisphere."""
+    if k < 3:
+        return axes[(FIRST_AXIS + k) % 3]
+    height, angle = (k - 2.5) / (GUESSES - 3.0), 2.0 * math.pi * GOLDEN * k
+    radius = math.sqrt(1.0 - height * height)
+    return out_of(axes, (radius * math.cos(angle), radius * math.sin(angle), height))
+
+
+@summing
+def misfit(p: Vector, points: Curve) -> float:
+    """The weighted mean of the squared distances, or inf."""
+    state, df = prepare(p, points), local(SYSTEM)
+    total = squares = 0.0
+    for i in range(points.n):
+        f = point(state, points, i, df)
+        total, squares = total + points.weight[i], squares + points.weight[i] * f * f
+    return select(squares < math.inf, squares / total, math.inf)
