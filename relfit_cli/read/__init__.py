@@ -1,0 +1,81 @@
+"""Bytes → Arrow blocks → batches of curves.
+
+`formats/` opens a file as a `Table`, `infer.py` gives each column its role, and `layouts/` makes the batches.
+An input that is no table, such as an image, is a `Source` of its own, chosen in `open_source`.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..batch import Source
+from ..options.reading import ReadOptions
+from .conventions import apply_conventions, uncompressed
+from .formats import open_table
+from .layouts.keys import ScatteredRows
+from .small import SmallTable
+from .source import TableSource
+from .stream import Stream
+from .table import Table, explained
+
+__all__ = ["ScatteredRows", "SmallTable", "input_files", "open_source", "read_table", "result_stem"]
+
+
+def open_source(data: Any, options: ReadOptions, *, sigma: bool = True, restartable: bool = False) -> Source:
+    """Opens a path (`-` is stdin), an Arrow table or a DataFrame.
+
+    `sigma` says whether a column of that name weighs the points. `restartable` promises that the caller can
+    discard its results on `ScatteredRows` and begin again, which saves a pass over a long table's keys.
+    """
+    if not isinstance(data, Path | str):
+        from .formats.memory import MemoryTable
+
+        table = MemoryTable(data, options)
+        apply_conventions(table, None)
+        return TableSource(table, None, None, read_table, sigma, restartable)
+    opened, stream = _open(Path(data), options)
+    return TableSource(opened, stream, stream.path if stream else Path(data), read_table, sigma, restartable)
+
+
+def read_table(path: Path, options: ReadOptions | None = None) -> SmallTable:
+    """A table beside the input. Of the options, only those that settle an ambiguous cell apply to it."""
+    options = options or ReadOptions()
+    settling = replace(
+        ReadOptions(), decimal=options.decimal, date_order=options.date_order, clock=options.clock
+    )
+    table, stream = _open(path, settling)
+    try:
+        return SmallTable(table)
+    finally:
+        if stream:
+            stream.close()
+
+
+def result_stem(path: Path) -> str:
+    """`curves.csv.gz` gives `curves`."""
+    return uncompressed(path).stem
+
+
+def input_files(path: Path) -> list[Path]:
+    """The files that are read for an input: a folder's parts, or the file itself."""
+    if not path.is_dir():
+        return [path]
+    from .formats.parquet import parts_of
+
+    return parts_of(path)
+
+
+def _open(path: Path, options: ReadOptions) -> tuple[Table, Stream | None]:
+    with explained("stdin" if str(path) == "-" else str(path)):
+        if str(path) != "-" and path.is_dir():
+            from .formats.parquet import ParquetTable
+
+            return ParquetTable.of_folder(path, options), None
+        stream = Stream.of(path)
+        try:
+            table = open_table(stream, options)
+        except BaseException:
+            stream.close()
+            raise
+    apply_conventions(table, path)
+    return table, stream

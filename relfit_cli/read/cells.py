@@ -1,0 +1,127 @@
+"""Columns of any Arrow type, as numbers or as keys.
+
+No Python value is handed to pyarrow here: converting one imports pandas.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrow import from_numpy, to_floats, to_numpy
+from ..batch import Floats, Mask
+from .spelling import Ambiguous, Kind, Spelling, kind_of_column
+
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_PLAIN_NUMBER = r"^-?(\d+M?\d*|M\d+)([eE][+-]?\d+)?$"
+
+
+def is_text(type: pa.DataType) -> bool:
+    return bool(pa.types.is_string(type) or pa.types.is_large_string(type))
+
+
+def is_list(type: pa.DataType) -> bool:
+    return bool(pa.types.is_list(type) or pa.types.is_large_list(type) or pa.types.is_fixed_size_list(type))
+
+
+def plain_type(type: pa.DataType) -> pa.DataType:
+    """The type in which a column is handled: no dictionary, view or extension."""
+    if pa.types.is_dictionary(type):
+        return plain_type(type.value_type)
+    if isinstance(type, pa.BaseExtensionType):
+        return type.storage_type
+    if pa.types.is_string_view(type) or pa.types.is_null(type):
+        return pa.string()
+    return pa.binary() if pa.types.is_binary_view(type) else type
+
+
+def plain(array: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(array.type):
+        return plain(array.dictionary).take(array.indices)
+    type = plain_type(array.type)
+    return array if type == array.type else array.cast(type)
+
+
+def kind_of_array(sample: pa.Array) -> Kind:
+    type = sample.type
+    if is_text(type):
+        return kind_of_column((cell or "").strip() for cell in sample.to_pylist())
+    if is_list(type):
+        return Kind.LIST
+    if pa.types.is_timestamp(type) or pa.types.is_date(type):
+        return Kind.DATE
+    if pa.types.is_time(type) or pa.types.is_duration(type):
+        return Kind.CLOCK
+    numeric = pa.types.is_integer(type) or pa.types.is_floating(type) or pa.types.is_decimal(type)
+    return Kind.NUMBER if numeric else Kind.TEXT
+
+
+def key_texts(array: pa.Array) -> pa.StringArray:
+    """Keys as text, so that those of two tables can be compared whatever their types."""
+    return plain(array).cast(pa.string())
+
+
+def encoded(array: pa.Array) -> pa.DictionaryArray:
+    """Equal keys get equal indices, and null is a key like any other."""
+    return array.dictionary_encode(null_encoding="encode")
+
+
+def is_true(array: pa.BooleanArray) -> Mask:
+    """Null counts as False."""
+    values = to_numpy(array)
+    return values & to_numpy(array.is_valid()) if array.null_count else values
+
+
+def typed_numbers(array: pa.Array) -> Floats:
+    """Numbers as they are, and times as seconds. NaN stands for null."""
+    type = array.type
+    if pa.types.is_integer(type) or pa.types.is_floating(type):
+        return to_floats(array)
+    if not pa.types.is_temporal(type):
+        return to_floats(array.cast(pa.float64()))
+    ticks = to_floats(array.view(pa.int32() if type.bit_width == 32 else pa.int64()))
+    if pa.types.is_date32(type):
+        return ticks * 86400
+    return ticks / _PER_SECOND[getattr(type, "unit", "ms")]
+
+
+def spelled_numbers(
+    array: pa.Array, kind: Kind, spelling: Spelling, refuse: Callable[[int, str], Exception]
+) -> tuple[Floats, dict[int, str]]:
+    """Text as numbers, and the cells that are none, by row. `refuse` words an ambiguous cell's error."""
+    cells = pc.utf8_trim_whitespace(array)
+    values = np.full(len(cells), np.nan)
+    odd = to_numpy(cells.is_valid()).copy()
+    if kind in (Kind.NUMBER, Kind.TEXT):
+        mark = spelling.decimal or "."
+        usual = is_true(pc.match_substring_regex(cells, _PLAIN_NUMBER.replace("M", f"[{mark}]")))
+        numbers = cells.filter(from_numpy(usual))
+        numbers = pc.replace_substring(numbers, ",", ".") if mark == "," else numbers
+        values[usual] = to_floats(numbers.cast(pa.float64()))
+        odd &= ~usual
+    rows = np.flatnonzero(odd)
+    others = encoded(cells.take(from_numpy(rows)))
+    codes, spellings = to_numpy(others.indices), others.dictionary.to_pylist()
+    if kind is Kind.DATE:
+        spelling.learn_dates(spellings)
+    readings = []
+    for code, cell in enumerate(spellings):
+        try:
+            readings.append(spelling.read(cell, kind))
+        except Ambiguous as doubt:
+            raise refuse(int(rows[np.argmax(codes == code)]), f"{quoted(cell)} {doubt}") from None
+    values[rows] = np.array(readings, float)[codes]
+    unread = np.array([reading is None for reading in readings], bool)[codes]
+    texts = zip(rows[unread].tolist(), codes[unread].tolist(), strict=True)
+    return values, {row: spellings[code] for row, code in texts}
+
+
+def quoted(cell: str) -> str:
+    """For a message: short, and on one line."""
+    return repr(cell if len(cell) <= 40 else cell[:39] + "…")
+
+
+def listed(columns: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(quoted(column)[1:-1] for column in columns[:most])
+    return shown + (f" and {len(columns) - most:,} more" if len(columns) > most else "")

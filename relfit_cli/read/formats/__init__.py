@@ -1,0 +1,50 @@
+"""One file a format. A file's first bytes say which it is, so that pipes and misnamed files work too."""
+
+from ...errors import RelfitError
+from ...options.reading import ReadOptions
+from ..stream import Stream
+from ..table import Table
+
+_OTHER_FORMATS = {
+    b"\x89HDF": "HDF5",
+    b"MATLAB ": "a MATLAB file",
+    b"\x93NUMPY": "a NumPy array",
+    b"%PDF": "a PDF",
+    b"\x89PNG": "a picture",
+    b"\xfd7zXZ": "compressed with xz",
+}
+
+
+def open_table(stream: Stream, options: ReadOptions) -> Table:
+    """Each format is imported when it is met, as some need an extra and all take time."""
+    magic = stream.reader().read(8)
+    if not magic:
+        raise RelfitError(f"{stream.name} is empty. Check the step that wrote it.")
+    if magic.startswith(b"PAR1\x15"):
+        from .parquet import ParquetTable
+
+        return ParquetTable(stream.name, [stream.random_access()], options)
+    if magic.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+        from .ipc import IpcTable
+
+        return IpcTable(stream, options)
+    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from .workbook import open_workbook
+
+        return open_workbook(stream, options)
+    if magic.startswith((b"ply\n", b"ply\r")):
+        from .ply import PlyTable
+
+        return PlyTable(stream, options)
+    if magic.startswith(b"LASF"):
+        from .las import LasTable
+
+        return LasTable(stream, options)
+    for start, what in _OTHER_FORMATS.items():
+        if magic.startswith(start):
+            raise RelfitError(
+                f"{stream.name} is {what}, which relfit cannot read. Save it as CSV or Parquet."
+            )
+    from .text import TextTable
+
+    return TextTable(stream, options)

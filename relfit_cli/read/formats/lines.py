@@ -1,0 +1,112 @@
+"""A text stream as UTF-8, in chunks of whole lines."""
+
+import codecs
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...errors import RelfitError
+from .. import limits
+from ..stream import Stream
+
+_FIRST_CHUNK = 1 << 20
+_CHUNK = 4 << 20
+
+
+class Lines:
+    def __init__(self, stream: Stream, encoding: str | None) -> None:
+        self._stream, self._encoding = stream, encoding
+
+    def chunks(self, last: bool = False) -> Iterator[bytes]:
+        rest = b""
+        for data in self._utf8(last):
+            data = rest + data
+            if len(data) > limits.LINE_BYTES and not any(
+                data.count(end, 0, limits.LINE_BYTES) for end in b"\n\r"
+            ):
+                raise RelfitError(
+                    f"{self._stream.name} has a line of more than {limits.LINE_BYTES >> 20} MB. "
+                    "Check that it is a table, and save it with a curve or a point a row."
+                )
+            cut = _last_row_end(data)
+            rest = data[cut:]
+            if cut:
+                yield data[:cut]
+        if rest:
+            yield rest
+
+    def _utf8(self, last: bool) -> Iterator[bytes]:
+        reader, size, decoder = self._stream.reader(last), _FIRST_CHUNK, None
+        while data := reader.read(size):
+            if decoder is None and (self._encoding or not data.isascii() or b"\0" in data):
+                encoding = self._encoding or self._encoding_of(data)
+                decoder = codecs.getincrementaldecoder(encoding)()
+            if decoder:
+                try:
+                    data = decoder.decode(data, len(data) < size).replace("\ufeff", "").encode()
+                except UnicodeError:
+                    raise RelfitError(
+                        f"{self._stream.name} is not {encoding} text throughout. Give --encoding, or save it as UTF-8."
+                    ) from None
+            size = _CHUNK
+            yield data
+
+    def _encoding_of(self, data: bytes) -> str:
+        from charset_normalizer import from_bytes
+
+        # Up to a line's end, in whole units of UTF-16, so that no character is cut.
+        head = data if len(data) < _FIRST_CHUNK else data[: data.rfind(b"\n") + 1] or data
+        head = head[: len(head) // 2 * 2] if b"\0" in head else head
+        match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1).best()
+        if match is None or "\0" in str(match):
+            raise RelfitError(
+                f"{self._stream.name} is neither text nor a format that relfit reads. "
+                "Save it as CSV or Parquet, or give --encoding."
+            )
+        return match.encoding
+
+
+def _last_row_end(data: bytes) -> int:
+    """Not inside a quoted cell, unless quotes are not paired, nor between CR and LF."""
+    end = cut = _line_start(data, len(data) - data.endswith(b"\r"))
+    if b'"' not in data:
+        return end
+    quotes = count(data, b'"') - data.count(b'"', cut)
+    for _ in range(100):
+        if quotes % 2 == 0:
+            return cut or end
+        earlier = _line_start(data, data.rfind(b'"', 0, cut))
+        quotes, cut = quotes - data.count(b'"', earlier, cut), earlier
+    return end
+
+
+def _line_start(data: bytes, before: int) -> int:
+    start = data.rfind(b"\n", 0, before) + 1
+    return max(start, data.rfind(b"\r", start, before) + 1)
+
+
+def count(data: bytes, byte: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+
+
+def with_line_feeds(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def single_spaced(data: bytes) -> bytes:
+    """One space between cells and none around a line, outside quotes. Line ends are line feeds."""
+    text = np.frombuffer(data, np.uint8)
+    blank = (text == ord(" ")) | (text == ord("\t"))
+    if b'"' in data:
+        blank &= ~np.logical_xor.accumulate(text == ord('"'))
+    if b"\t" in data:
+        text = np.where(blank, np.uint8(ord(" ")), text)
+    # First keep only the last blank of each run within a line, then drop those that begin a line.
+    for step, edge in ((-1, -1), (1, 0)):
+        spare = blank & np.roll(blank | (text == ord("\n")), step)
+        spare[edge] = blank[edge]
+        if spare.any():
+            text, blank = text[~spare], blank[~spare]
+        if not len(text):
+            break
+    return text.tobytes()

@@ -1,0 +1,49 @@
+"""An Arrow table, or a DataFrame of pandas or of any library that exports Arrow."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from ...errors import UsageError
+from ...options.reading import ReadOptions
+from .typed import TypedTable
+
+
+class MemoryTable(TypedTable):
+    def __init__(self, data: Any, options: ReadOptions, name: str = "the table") -> None:
+        super().__init__(name, options)
+        self._table = _as_arrow(data)
+        self.rows = self._table.num_rows
+        self.set_schema(self._table.schema)
+
+    def record_batches(self, fields: list[int], last: bool) -> Iterator[list[pa.Array]]:
+        for batch in self._table.to_batches():
+            yield from self.sliced(batch, fields)
+
+
+def _as_arrow(data: Any) -> pa.Table:
+    if isinstance(data, pa.Table):
+        return data
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return _from_pandas(data)
+    if hasattr(data, "__arrow_c_stream__") or isinstance(data, dict):
+        return pa.table(data)
+    raise UsageError(f"Cannot fit a {type(data).__name__}. Give a path, a DataFrame or an Arrow table.")
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    labelled = any(name is not None for name in frame.index.names) or frame.index.dtype.kind not in "iu"
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels if labelled else 0)]
+    levels = [level for level in levels if level.name not in frame.columns]
+    columns = [(level.name or "index", level.to_series()) for level in levels] + list(frame.items())
+    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name, _ in columns]
+    return pa.table([_from_series(series) for _, series in columns], names=names)
+
+
+def _from_series(series: Any) -> pa.Array:
+    try:
+        return pa.array(series)
+    except pa.ArrowException:
+        # Numbers with stray text among them.
+        return pa.array(series.astype("string"))

@@ -1,0 +1,110 @@
+"""A Parquet file, or a folder of parts, whose subfolders may be named `column=value`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ...arrow import from_numpy, from_texts
+from ...errors import RelfitError
+from ...options.reading import ReadOptions
+from .. import cells, limits
+from ..table import explained, too_many_columns
+from .typed import TypedTable
+
+_BUFFERS_BYTES = 32 << 20
+
+
+class ParquetTable(TypedTable):
+    def __init__(
+        self, name: str, parts: Sequence[Path | IO[bytes]], options: ReadOptions, folder: Path | None = None
+    ) -> None:
+        super().__init__(name, options)
+        self._parts = parts
+        self._folder_keys = [_folder_keys(part, folder) for part in parts]
+        schemas, self.rows = [], 0
+        for part, keys in zip(parts, self._folder_keys, strict=True):
+            label = str(part) if folder else name
+            with explained(label), pq.ParquetFile(part) as file:
+                if file.metadata.num_columns > limits.COLUMNS:
+                    raise too_many_columns(label)
+                schemas.append(file.schema_arrow)
+                self.rows += file.metadata.num_rows
+            if {*schemas[-1].names, *keys} != {*schemas[0].names, *self._folder_keys[0]}:
+                raise RelfitError(f"{part} has other columns than {parts[0]}. Keep one table in the folder.")
+        schema = schemas[0]
+        if any(other != schema for other in schemas):
+            schema = pa.unify_schemas([_plain(other) for other in schemas], promote_options="permissive")
+        for key in reversed(self._folder_keys[0]):
+            schema = schema if key in schema.names else schema.insert(0, pa.field(key, pa.string()))
+        self._names = schema.names
+        self.set_schema(schema)
+
+    @classmethod
+    def of_folder(cls, folder: Path, options: ReadOptions) -> "ParquetTable":
+        parts = parts_of(folder)
+        if not parts:
+            raise RelfitError(f"{folder} is a folder with no Parquet parts. Name the files in it.")
+        return cls(str(folder), parts, options, folder)
+
+    def record_batches(self, fields: list[int], last: bool) -> Iterator[list[pa.Array]]:
+        names = [self._names[field] for field in fields]
+        buffer = min(max(_BUFFERS_BYTES // len(names), 1 << 12), 1 << 20)
+        for part, keys in zip(self._parts, self._folder_keys, strict=True):
+            with pq.ParquetFile(part, buffer_size=buffer, pre_buffer=False) as file:
+                present = set(file.schema_arrow.names)
+                stored = [name for name in names if name in present]
+                rows = self.rows_at_a_time(_cells_a_row(file, stored))
+                for batch in file.iter_batches(rows, columns=stored, use_threads=False):
+                    arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
+                    yield [arrays[n] if n in present else _repeated(keys[n], batch.num_rows) for n in names]
+
+
+def parts_of(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.rglob("*"), key=_natural_order)
+        if path.suffix.lower() in (".parquet", ".pq", ".parq") and path.is_file()
+        if not any(
+            name.startswith(("_", ".")) or name.endswith(".fit") for name in path.relative_to(folder).parts
+        )
+    ]
+
+
+def _cells_a_row(file: pq.ParquetFile, names: list[str]) -> float:
+    """Counts a list by its mean length in the row group where that is greatest."""
+    schema, metadata = file.schema_arrow, file.metadata
+    lists = tuple(f"{field.name}." for field in schema if cells.is_list(field.type) and field.name in names)
+    leaves = [
+        i for i in range(metadata.num_columns) if lists and file.schema.column(i).path.startswith(lists)
+    ]
+    groups = map(metadata.row_group, range(metadata.num_row_groups if leaves else 0))
+    means = (sum(group.column(i).num_values for i in leaves) / max(group.num_rows, 1) for group in groups)
+    return len(names) + max(means, default=0)
+
+
+def _plain(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(
+        [f.with_type(f.type if pa.types.is_null(f.type) else cells.plain_type(f.type)) for f in schema]
+    )
+
+
+def _folder_keys(part: Path | IO[bytes], folder: Path | None) -> dict[str, str]:
+    if not folder or not isinstance(part, Path):
+        return {}
+    pairs = (name.split("=", 1) for name in part.parent.relative_to(folder).parts if "=" in name)
+    return {unquote(key): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs}
+
+
+def _natural_order(path: Path) -> list[str]:
+    """part.2 comes before part.10."""
+    return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path))]
+
+
+def _repeated(text: str, count: int) -> pa.Array:
+    return from_texts([text]).take(from_numpy(np.zeros(count, np.int8)))

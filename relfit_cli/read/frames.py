@@ -1,0 +1,231 @@
+"""Frames and times: in headers, in columns, or in a table of their own."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..batch import Floats, Integers
+from ..errors import RelfitError
+from . import headers
+from .small import SmallTable
+from .spelling import Kind
+
+_ROUNDING = 0.01
+"""The share of the shorter frame by which two frames may overlap."""
+
+_NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|\d+:\d\d:\d\d(?:\.\d+)?"
+_UNIT = r"[ _]?([a-zµμ°%]{1,7})?"
+_HEADER = re.compile(
+    rf"(?:(?:t|time|x)[ _=]*)?({_NUMBER}){_UNIT}(?:(?: ?[-–] ?|_|[ _]to[ _])({_NUMBER}){_UNIT})?(?: ?[(\[](.*)[)\]])?",
+    re.I,
+)
+_OTHER_UNITS = {
+    "nm",
+    "um",
+    "µm",
+    "μm",
+    "mm",
+    "nM",
+    "uM",
+    "µM",
+    "μM",
+    "mM",
+    "Hz",
+    "kHz",
+    "eV",
+    "keV",
+    "°C",
+    "%",
+}
+
+
+def header_time(text: str) -> tuple[float, float | None, str | None] | None:
+    """The time, or the start and end, and the unit, in a header such as `0.5`, `t=5 min` or `0-10s`."""
+    text = headers.as_written(text).replace("−", "-")
+    if len(text) > 80 or not (match := _HEADER.fullmatch(text)):
+        return None
+    first, first_unit, second, second_unit, bracketed = match.groups()
+    for unit in (first_unit, second_unit):
+        if unit and not (headers.time_unit(unit) or unit in headers.OTHER_TIME_UNITS or unit in _OTHER_UNITS):
+            return None
+    unit = "s" if ":" in first else second_unit or first_unit or headers.time_unit(bracketed)
+    return _number(first) * factor(first_unit, unit), _number(second) if second else None, unit
+
+
+def _number(text: str) -> float:
+    return sum(
+        float(part) * 60**power for power, part in enumerate(reversed(text.replace(",", ".").split(":")))
+    )
+
+
+def factor(unit: str | None, wanted: str | None) -> float:
+    """Converts between two units of time. It is 1 where either is unknown."""
+    given, to = headers.time_unit(unit), headers.time_unit(wanted)
+    return headers.SECONDS[given] / headers.SECONDS[to] if given and to else 1.0
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Two columns from which a frame's start and end follow."""
+
+    columns: tuple[str, str]
+    unit: str | None
+    factor: float
+    """From the second column's unit to the first's."""
+    lead: float | None
+    """How far into the frame the first column lies, if the second is a duration."""
+
+    @classmethod
+    def among(cls, columns: Sequence[str], unit_of: Callable[[str], str | None]) -> "Edges | None":
+        start, end, duration, middle = (
+            headers.find(columns, names)
+            for names in (headers.FRAME_START, headers.FRAME_END, headers.FRAME_DURATION, headers.FRAME_MID)
+        )
+        for first, second, lead in (
+            (start, end, None),
+            (start, duration, 0),
+            (middle, duration, 0.5),
+            (end, duration, 1),
+        ):
+            if first and second:
+                return cls.of(first, second, lead, unit_of)
+        return None
+
+    @classmethod
+    def of(cls, first: str, second: str, lead: float | None, unit_of: Callable[[str], str | None]) -> "Edges":
+        unit = unit_of(first) or headers.time_unit(unit_of(second))
+        return cls((first, second), unit, factor(unit_of(second), unit), lead)
+
+    @property
+    def names(self) -> tuple[str, str]:
+        first, second = self.columns
+        if self.lead is None:
+            return first, second
+        suffix = f"_{headers.time_unit(self.unit)}" if headers.time_unit(self.unit) else ""
+        return first if self.lead == 0 else f"frame_start{suffix}", f"frame_end{suffix}"
+
+    def __call__(self, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+        second = second if self.factor == 1 else second * self.factor
+        if self.lead is None:
+            return first, second
+        start = first - self.lead * second
+        return start, start + second
+
+
+def overlaps(start: Floats, end: Floats, offsets: Integers) -> dict[int, str]:
+    """The cause, for each curve with a frame that ends before it starts or overlaps another."""
+    curves = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    same = curves[1:] == curves[:-1]
+    if (same & (start[1:] < start[:-1])).any():
+        order = np.lexsort((start, curves))
+        start, end = start[order], end[order]
+    length = end - start
+    clash = same & (end[:-1] - start[1:] > _ROUNDING * np.minimum(length[:-1], length[1:]))
+    causes = {}
+    for where, word in (
+        (clash, "frames {}–{} and {}–{} overlap"),
+        (length < 0, "frame {}–{} ends before it starts"),
+    ):
+        points = np.flatnonzero(where)
+        for point in points[np.unique(curves[points], return_index=True)[1]].tolist():
+            times = np.column_stack([start[point : point + 2], end[point : point + 2]]).ravel()
+            causes[int(curves[point])] = word.format(*(f"{time:g}" for time in times))
+    return causes
+
+
+def refusal(name: str, cause: str) -> RelfitError:
+    return RelfitError(
+        f"{name}: {cause}. Check the frame times: are ends and durations mixed up, or is a key missing?"
+    )
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Times that all curves share."""
+
+    x: Floats
+    """One row of instants, or the frames' starts and ends."""
+    unit: str | None
+    weight: Floats | None = None
+
+    def __len__(self) -> int:
+        return int(self.x.shape[1])
+
+    @property
+    def framed(self) -> bool:
+        return len(self.x) == 2
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        if self.framed:
+            return "frame_start", "frame_end"
+        return ("time" if headers.time_unit(self.unit) else "x",)
+
+    @property
+    def kept(self) -> Integers:
+        """The frames that have a length."""
+        return np.flatnonzero(self.x[1] != self.x[0]) if self.framed else np.arange(len(self))
+
+    def checked(self, name: str) -> "Grid":
+        if not np.isfinite(self.x).all():
+            frame = np.argmin(np.isfinite(self.x).all(axis=0)) + 1
+            raise RelfitError(f"{name}: frame {frame} has no time. Fill it in.")
+        if not len(self.kept):
+            raise refusal(name, "every frame has zero length")
+        if self.framed and (causes := overlaps(*self.x[:, self.kept], np.array([0, len(self.kept)]))):
+            raise refusal(name, causes[0])
+        return self
+
+    @classmethod
+    def of_headers(cls, name: str, columns: Sequence[str]) -> "Grid":
+        times = [time for time in map(header_time, columns) if time]
+        units = {headers.time_unit(unit) or unit for _, _, unit in times if unit}
+        if len({end is None for _, end, _ in times}) > 1 or (
+            len(units) > 1 and not units <= set(headers.SECONDS)
+        ):
+            raise RelfitError(
+                f"{name}: the headers from {columns[0]} on are not all alike. Give times with --frames."
+            )
+        if len(units) > 1 and any(unit is None and (start or end) for start, end, unit in times):
+            raise RelfitError(
+                f"{name}: the headers have several units of time, and some have none. Add them."
+            )
+        common = min(units, key=lambda unit: headers.SECONDS.get(unit, 0), default=None)
+        rows = [
+            [t * factor(unit, common) for t in (start, end) if t is not None] for start, end, unit in times
+        ]
+        return cls(np.ascontiguousarray(np.array(rows).T), common).checked(name)
+
+    @classmethod
+    def of_table(cls, table: SmallTable, weight: str | None) -> "Grid":
+        numeric = [column for column in table.columns if table.kind(column) is not Kind.TEXT]
+        edges = Edges.among(table.columns, table.unit)
+        if not edges and not table.named and len(numeric) == 2:
+            first, second = map(table.numbers, numeric)
+            # Ends lie after their starts and meet the next ones. Durations soon fall short of the starts.
+            ends = (second >= first).all() and (
+                first[1:] - second[:-1] >= -_ROUNDING * (second - first)[:-1]
+            ).all()
+            edges = Edges.of(numeric[0], numeric[1], None if ends else 0, table.unit)
+        time = headers.find(table.columns, headers.TIME | headers.CALENDAR | headers.FRAME_MID | {"x"})
+        weight = weight and headers.resolve(table.columns, weight)
+        weights = table.numbers(weight) if weight else None
+        if edges:
+            if table.kind(edges.columns[0]) is Kind.DATE:
+                raise RelfitError(
+                    f"{table.name}: the frame times are dates. Give them as times since the start."
+                )
+            return cls(np.array(edges(*map(table.numbers, edges.columns))), edges.unit, weights).checked(
+                table.name
+            )
+        if (
+            not time
+            and len(numeric) == 1
+            and not headers.find(numeric, headers.FRAME_DURATION | headers.FRAME_END)
+        ):
+            time = numeric[0]
+        if not time:
+            raise RelfitError(f"{table.name} has no frame times. Name its columns frame_start and frame_end.")
+        return cls(table.numbers(time)[None], table.unit(time), weights).checked(table.name)

@@ -1,0 +1,186 @@
+"""What the first rows say about a column whose name says nothing."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrow import to_numpy
+from ..batch import Floats, Integers
+from ..errors import RelfitError
+from . import cells, headers
+from .plan import Plan
+from .spelling import Kind, kind_of
+from .table import Table, all_places
+
+_ROWS = 20_000
+_CELLS = 400_000
+
+
+class Head:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._places = {column: place for place, column in enumerate(table.columns)}
+        self._numbers: dict[str, tuple[Floats, dict[int, str]]] = {}
+
+    @cached_property
+    def _sample(self) -> tuple[dict[str, pa.Array], Integers, bool]:
+        """The same rows whatever the format and the batch size, and whether they are all."""
+        table = self._table
+        columns = [column for column in table.columns if table.kinds[column] is not Kind.LIST]
+        wanted, rows, blocks = max(min(_ROWS, _CELLS // max(len(columns), 1)), 10), 0, []
+        for block in table.blocks((), columns):
+            blocks.append(block.cut(0, wanted - rows))
+            rows += len(block)
+            if rows > wanted:
+                break
+        if not blocks:
+            raise RelfitError(f"{table.name} has no rows. Check the step that wrote it.")
+        arrays = {
+            column: pa.concat_arrays([block.keys[i] for block in blocks]) for i, column in enumerate(columns)
+        }
+        return arrays, all_places([block.places for block in blocks]), rows <= wanted
+
+    def rows(self) -> int | None:
+        """None if there are more than the head's."""
+        _, places, complete = self._sample
+        return len(places) if complete else None
+
+    def may_have_rows(self, frames: int) -> bool:
+        rows = self.rows()
+        return len(self._table.columns) < frames if rows is None else rows % frames == 0
+
+    def _read(self, column: str) -> tuple[Floats, dict[int, str]]:
+        if column not in self._numbers:
+            arrays, places, _ = self._sample
+            self._table.learn_marks([arrays[column]])
+            self._numbers[column] = self._table.numbers(column, arrays[column], places)
+        return self._numbers[column]
+
+    def _codes(self, column: str) -> Integers:
+        array = self._sample[0][column]
+        return to_numpy(cells.encoded(array).indices).astype(np.int64)
+
+    def _groups(self, columns: Sequence[str]) -> Integers:
+        groups = np.zeros(len(self._sample[1]), np.int64)
+        for column in columns:
+            groups = np.unique(groups * len(groups) + self._codes(column), return_inverse=True)[1]
+        return groups
+
+    def _count(self, columns: Sequence[str]) -> int:
+        return int(self._groups(columns).max()) + 1
+
+    def precedes(self, column: str, other: str) -> bool:
+        return self._places[column] < self._places[other]
+
+    def is_stepped(self, column: str) -> bool:
+        """Whether it mostly stays the same from row to row, as a key does."""
+        codes = self._codes(column)
+        return len(codes) > 1 and 2 * np.count_nonzero(np.diff(codes)) < len(codes) - 1
+
+    def is_sorted(self, column: str) -> bool:
+        """But for the steps back to the start of the next curve."""
+        steps = np.diff(self._read(column)[0])
+        up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        return bool(5 * min(up, down) <= max(up, down) and 2 * max(up, down) > len(steps))
+
+    def is_label(self, column: str) -> bool:
+        """Whether it holds whole numbers that count the rows or stay the same for long."""
+        values = self._read(column)[0]
+        return bool(
+            (values == np.round(values)).all() and (self.is_stepped(column) or (np.diff(values) == 1).all())
+        )
+
+    def groups(self, column: str, x: str) -> bool:
+        """Whether `column` looks like a key, under each value of which `x` goes through the same values."""
+        return self.is_stepped(column) and 3 * self._count([x]) <= 2 * self._count([column, x])
+
+    def runs_on(self, date: str, clock: str) -> bool:
+        """Whether a time of day starts again within hours of where it stopped, as the date changes."""
+        if self._table.kinds[date] is not Kind.DATE:
+            return False
+        days, seconds = np.diff(self._read(date)[0]), np.diff(self._read(clock)[0])
+        return bool(((days == 86400) & (seconds < -12 * 3600)).any())
+
+    def may_be_key(self, column: str) -> bool:
+        return not pa.types.is_nested(self._table.types[column])
+
+    def keys(self, candidates: list[str], plan: Plan) -> list[str]:
+        """Those that tell curves apart or go along with them, and not those that describe single points."""
+        table, axis = self._table, plan.x or plan.data
+        candidates = [
+            c for c in candidates if self.may_be_key(c) and headers.parse(c).name not in headers.REMARK
+        ]
+        keys: list[str] = []
+        for column in sorted(candidates, key=lambda column: not headers.names_a_key(column)):
+            if self._is_filled(column, keys) and self._is_key(column, keys, axis, plan):
+                keys.append(column)
+        return [column for column in table.columns if column in keys]
+
+    def _is_key(self, column: str, keys: list[str], axis: list[str], plan: Plan) -> bool:
+        rows, named = len(self._sample[1]), headers.names_a_key(column)
+        before, after = self._count(keys), self._count([*keys, column])
+        if after == before:
+            return before < rows or rows == 1 or named or self.rows() is None or self.is_stepped(column)
+        repeats = not axis or self._count([*keys, *axis]) < 0.75 * rows
+        if 1.5 * after > rows:
+            # A value for almost every row is a key only where the curves' other rows are yet to come.
+            label = named or self._table.kinds[column] is Kind.TEXT
+            scattered = repeats and bool(axis) and self._count(axis) * 100 < rows
+            return self.rows() is None and (scattered or (label and not keys and plan.layout != "points"))
+        leading = self.precedes(column, (axis or plan.values)[0])
+        return named or repeats or leading or not keys
+
+    def _is_filled(self, column: str, keys: list[str]) -> bool:
+        array, places = self._sample[0][column], self._sample[1]
+        blank = to_numpy(array.is_null())
+        if cells.is_text(array.type):
+            blank = blank | (to_numpy(pc.binary_length(array)) == 0)
+        if 2 * np.count_nonzero(blank) < len(blank):
+            return True
+        written = self._codes(column)[~blank]
+        heads_groups = not blank[0] and len(set(written)) == len(written) > 1
+        if heads_groups and (headers.names_a_key(column) or not (keys or self._places[column])):
+            raise RelfitError(
+                f"{self._table.name}, {self._table.row_word} {places[np.argmax(blank)]}: {column} is empty, as under "
+                "a merged cell. Fill in the key on every row, or give --by."
+            )
+        return bool(headers.names_a_key(column) and len(written))
+
+    def require_numbers(self, plan: Plan) -> None:
+        table = self._table
+        for column in plan.numbers:
+            if table.kinds[column] is Kind.LIST and plan.layout != "lists":
+                raise RelfitError(f"{table.name}: column {column} holds lists. Give --layout lists.")
+            spelled = cells.is_text(table.types[column]) and plan.layout != "lists"
+            if table.kinds[column] is Kind.TEXT or (spelled and self._holds_only_text(column)):
+                raise self.no_number(column)
+
+    def _holds_only_text(self, column: str) -> bool:
+        if column not in self._table.wordy or (self.rows() or 0) < 2:
+            return False
+        values, notes = self._read(column)
+        return bool(notes) and bool(np.isnan(values).all())
+
+    def _example(self, column: str) -> str:
+        array = self._sample[0][column][:1000]
+        texts = (str(cell).strip() for cell in array.to_pylist() if cell is not None)
+        return cells.quoted(next((text for text in texts if kind_of(text) is Kind.TEXT), ""))
+
+    def no_number(self, column: str) -> RelfitError:
+        return RelfitError(
+            f"{self._table.name}: column {column} holds text such as {self._example(column)}, not numbers. "
+            "Keep units in the header and only numbers below it, or name other columns with --x, --y and --by."
+        )
+
+    def too_few_numbers(self) -> RelfitError:
+        table = self._table
+        texts = [c for c in table.columns if table.kinds[c] is Kind.TEXT and not headers.names_a_key(c)]
+        if texts and len(table.columns) > 1 and self.may_be_key(texts[-1]):
+            return self.no_number(texts[-1])
+        return RelfitError(
+            f"{table.name}: a curve needs x and values, and the columns are {cells.listed(table.columns)}. "
+            "Name them with --x and --y, or give --separator."
+        )

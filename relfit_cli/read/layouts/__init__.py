@@ -1,0 +1,1 @@
+"""One file a layout. Each turns a table's blocks into batches."""

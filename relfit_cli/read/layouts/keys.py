@@ -1,0 +1,95 @@
+"""Where keys change, and whether one comes back after its curve has ended."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ...arrow import to_numpy
+from ...batch import Integers, Mask
+from ...errors import RelfitError
+from .. import cells
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+class ScatteredRows(RelfitError):
+    """Raised in mid-stream, so that whatever was made of the earlier batches must be discarded."""
+
+
+def _differ(one: pa.Array, other: pa.Array) -> Mask:
+    """Null equals null, and NaN equals NaN."""
+    if pa.types.is_floating(one.type):
+        left, right = cells.typed_numbers(one), cells.typed_numbers(other)
+        return (left != right) & ~(np.isnan(left) & np.isnan(right))
+    differ = cells.is_true(pc.not_equal(one, other))
+    if one.null_count or other.null_count:
+        return differ | (to_numpy(one.is_null()) != to_numpy(other.is_null()))
+    return differ
+
+
+def run_starts(keys: Sequence[pa.Array], previous: Sequence[pa.Array] | None, rows: int) -> Integers:
+    """The rows whose keys are not those of the row before, which for the first is the last of `previous`."""
+    if not keys:
+        return np.zeros(int(previous is None), np.int64)
+    changed = np.zeros(rows, bool)
+    changed[0] = previous is None or any(
+        _differ(a[-1:], b[:1])[0] for a, b in zip(previous, keys, strict=True)
+    )
+    for key in keys if rows > 1 else ():
+        changed[1:] |= _differ(key[1:], key[:-1])
+    return np.flatnonzero(changed)
+
+
+def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    for _ in range(2):
+        values = (values ^ (values >> np.uint64(31))) * _ODD
+    return values ^ (values >> np.uint64(29))
+
+
+def _hashes(key: pa.Array) -> NDArray[np.uint64]:
+    if pa.types.is_integer(key.type) and not key.null_count:
+        return to_numpy(key).astype(np.uint64)
+    if pa.types.is_integer(key.type):
+        return np.where(to_numpy(key.is_null()), _ODD, to_numpy(key).astype(np.uint64))
+    if not (cells.is_text(key.type) or "binary" in str(key.type)):
+        key = key.cast(pa.string())
+    key = key.cast(pa.large_binary())
+    ends = np.frombuffer(key.buffers()[1], np.int64, len(key) + 1, key.offset * 8)
+    text = np.frombuffer(key.buffers()[2] or b"", np.uint8)[ends[0] : ends[-1]]
+    ends, lengths = ends - ends[0], np.diff(ends)
+    # The sum of each byte times a random number for its place in the key.
+    factors = _mixed(np.arange(1, lengths.max() + 1, dtype=np.uint64))
+    sums = np.zeros(len(text) + 1, np.uint64)
+    np.cumsum(factors[np.arange(len(text)) - np.repeat(ends[:-1], lengths)] * text, out=sums[1:])
+    return np.where(to_numpy(key.is_null()), _ODD, np.diff(sums[ends]))
+
+
+class SeenKeys:
+    """Keeps 8 bytes a curve, and looks for a repeat each time that their number has doubled."""
+
+    def __init__(self, error: ScatteredRows) -> None:
+        self._error = error
+        self._hashes: list[NDArray[np.uint64]] = []
+        self.count = self._checked = 0
+
+    def add(self, keys: Sequence[pa.Array]) -> None:
+        if not keys:
+            return
+        hashes = _hashes(keys[0])
+        for key in keys[1:]:
+            hashes = _mixed(hashes + _ODD) + _hashes(key)
+        self._hashes.append(hashes)
+        self.count += len(hashes)
+        if self.count >= 2 * self._checked:
+            self.check()
+
+    def check(self) -> None:
+        if self.count > self._checked:
+            self._hashes, self._checked = [np.concatenate(self._hashes)], self.count
+            (hashes,) = self._hashes
+            hashes.sort()
+            if (hashes[1:] == hashes[:-1]).any():
+                raise self._error

@@ -1,0 +1,17 @@
+"""A point a row, with one column of values."""
+
+from ...batch import Batch
+from ..plan import Plan
+from ..table import Table
+from .assemble import assemble, with_values
+from .grouping import Groups
+
+
+def batch_of(groups: Groups, plan: Plan, table: Table) -> Batch:
+    curves = groups.ragged(plan)
+    for column in sorted(groups.faults, reverse=True):
+        if not plan.keys and plan.numbers[column] in plan.x and groups.faults[column]:
+            raise table.refusal(groups.notes(column)[0])
+        curves.invalid |= groups.notes(column)
+    batch, (y,) = assemble(curves, plan, table)
+    return with_values(batch, y)

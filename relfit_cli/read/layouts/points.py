@@ -1,0 +1,22 @@
+"""A point of a cloud a row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...batch import Batch
+from ..plan import Plan
+from ..table import Table
+from .assemble import assemble
+from .grouping import Groups
+
+
+def batch_of(groups: Groups, plan: Plan, table: Table) -> Batch:
+    clouds = groups.ragged(plan)
+    if isinstance(groups.numbers, np.ndarray) and not plan.data:
+        clouds.stacked = groups.numbers[: len(plan.x)]
+    for column in sorted(groups.faults, reverse=True):
+        clouds.invalid |= groups.notes(column)
+    batch, _ = assemble(clouds, plan, table)
+    # Zeros that are never written take no memory.
+    return replace(batch, y=np.zeros(len(batch.weight)))

@@ -1,0 +1,11 @@
+"""The sizes past which an input is refused. docs/input.md states them."""
+
+LINE_BYTES = 16 << 20
+COLUMNS = 100_000
+CURVE_POINTS = 50_000_000
+HEAD_BYTES = 1 << 20
+"""The table must begin within this much of the decompressed text."""
+WORKBOOK_BYTES = 256 << 20
+"""Decompressed."""
+SMALL_TABLE_CELLS = 50_000_000
+"""Blood and frame tables are held whole."""

@@ -1,0 +1,75 @@
+"""The role of each column, as inference settles it and a layout reads it."""
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from ..batch import Description
+from . import headers
+from .frames import Edges, Grid
+from .table import Table
+
+CURVE_KEY = "curve"
+
+
+@dataclass
+class Plan:
+    layout: str
+    keys: list[str] = field(default_factory=list)
+    x: list[str] = field(default_factory=list)
+    """The columns of predictors or coordinates, or those of `edges`."""
+    edges: Edges | None = None
+    grid: Grid | None = None
+    """Takes the place of `x`: a curve's values belong to its times in turn."""
+    values: list[str] = field(default_factory=list)
+    data: list[str] = field(default_factory=list)
+    constants: list[str] = field(default_factory=list)
+    sigma: str | None = None
+    weight: str | None = None
+    sparse_data: bool = False
+    assumptions: list[str] = field(default_factory=list)
+
+    @property
+    def framed(self) -> bool:
+        return self.grid.framed if self.grid else self.edges is not None
+
+    @property
+    def numbers(self) -> list[str]:
+        weights = [column for column in (self.sigma, self.weight) if column]
+        return list(dict.fromkeys([*self.x, *self.values, *self.data, *self.constants, *weights]))
+
+    def key_schema(self, table: Table) -> pa.Schema:
+        fields = [(key, table.types[key]) for key in self.keys]
+        return pa.schema([*fields, (CURVE_KEY, pa.string())] if self.layout == "columns" else fields)
+
+    def describe(self, table: Table) -> Description:
+        axis = self.grid.names if self.grid else self.edges.names if self.edges else tuple(self.x)
+        y_name = (
+            self.values[0] if len(self.values) == 1 else "distance" if self.layout == "points" else "value"
+        )
+        units = {column: table.unit(column) for column in self.numbers}
+        shared = {units[column] for column in self.values} - {None}
+        units[y_name] = table.value_unit or (shared.pop() if len(shared) == 1 else None)
+        time = self.grid or self.edges
+        declared = time.unit if time else next((units[column] for column in [*self.x, *self.data]), None)
+        time_unit = headers.time_unit(declared) if declared else table.options.time_unit
+        time_unit = None if self.layout == "points" else time_unit
+        if time or len(axis) == 1:
+            units |= dict.fromkeys(axis, time_unit or declared)
+        assumptions = [*table.assumptions, *self.assumptions]
+        if declared and table.options.time_unit not in (None, time_unit):
+            assumptions.append(f"times in {declared}, as the input declares, not in --time-unit")
+        dates = [column for column in [*self.x, *self.data] if table.is_date(column)]
+        assumptions += [f"{column} as seconds since each curve's earliest" for column in dates[:1]]
+        return Description(
+            layout=self.layout,
+            keys=self.key_schema(table),
+            x_names=(*axis, *self.data),
+            y_name=y_name,
+            constant_names=tuple(self.constants),
+            framed=self.framed,
+            weighted=bool(self.sigma or self.weight or (self.grid and self.grid.weight is not None)),
+            time_unit=time_unit,
+            units={name: unit for name, unit in units.items() if unit},
+            assumptions=tuple(assumptions),
+        )

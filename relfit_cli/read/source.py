@@ -1,0 +1,164 @@
+"""A table as a `Source` of curves."""
+
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from ..arrow import from_numpy
+from ..batch import Batch, Request
+from ..errors import RelfitError
+from .batches import cut, joined
+from .head import Head
+from .infer import Inference, is_cloud
+from .layouts import columns, lists, long, points, rows
+from .layouts.assemble import key_batch
+from .layouts.grouping import Groups, pieces, together
+from .layouts.keys import ScatteredRows, SeenKeys, run_starts
+from .layouts.scattered import Scattered
+from .plan import Plan
+from .small import SmallTable
+from .stream import Stream
+from .table import Table, explained
+
+log = logging.getLogger(__name__)
+
+_GROUPED = {"long": long.batch_of, "columns": columns.batch_of, "points": points.batch_of}
+_TRUSTED_ROWS = 100_000
+"""How far a stream is looked through, before its rows are taken to come curve by curve."""
+_FIRST_POINTS = 1 << 22
+
+
+class TableSource:
+    def __init__(
+        self,
+        table: Table,
+        stream: Stream | None,
+        path: Path | None,
+        read_table: Callable[..., SmallTable],
+        sigma: bool,
+        restartable: bool,
+    ) -> None:
+        self.name, self.path, self.columns = table.name, path, table.columns
+        self.table, self._stream, self._head = table, stream, Head(table)
+        self._read_table, self._sigma, self._restartable = read_table, sigma, restartable
+        self._scattered: dict[tuple[str, ...], bool] = {}
+        self._gathered: tuple[tuple[list[str], list[str]], Scattered] | None = None
+
+    def curves(self, request: Request) -> "TableCurves":
+        with explained(self.name):
+            return TableCurves(
+                self, Inference(self.table, self._head, request, self._sigma).settle(self._read_table)
+            )
+
+    def is_cloud(self) -> bool:
+        return is_cloud(self.table, self._head)
+
+    def blocks(self, numbers: tuple[str, ...], texts: tuple[str, ...]) -> Iterator[pa.RecordBatch]:
+        schema = pa.schema(
+            [*((n, pa.float64()) for n in numbers), *((t, self.table.types[t]) for t in texts)]
+        )
+        for block in self.table.blocks(numbers, texts):
+            for notes in block.faults.values():
+                raise self.table.refusal(notes[min(notes)])
+            yield key_batch(schema, [*map(from_numpy, block.numbers), *block.keys])
+
+    def spool(self) -> None:
+        if self._stream:
+            self._stream.spooled = True
+
+    def progress(self) -> float | None:
+        return self.table.progress()
+
+    def close(self) -> None:
+        self._gathered = None
+        if self._stream:
+            self._stream.close()
+
+    def groups(self, plan: Plan, last: bool) -> Iterator[Groups]:
+        """Whole curves, of a layout with a point a row."""
+        table, wanted = self.table, (plan.numbers, plan.keys)
+        size = max(table.options.batch_size // max(len(plan.values), 1), 1)
+        if plan.keys and self._is_scattered(plan.keys):
+            if not self._gathered or self._gathered[0] != wanted:
+                self._gathered = None
+                self._gathered = wanted, Scattered(table, table.blocks(*wanted, last))
+            yield from self._gathered[1].groups(size)
+            return
+        seen = None if tuple(plan.keys) in self._scattered else self._seen_keys()
+        for groups in together(table, table.blocks(*wanted, last), seen):
+            yield from (groups.cut(*piece) for piece in pieces(groups.offsets, size))
+
+    def _seen_keys(self) -> SeenKeys:
+        cause = (
+            f"{self.name}: a key comes back after its curve had ended, so the fits so far may lack points."
+        )
+        return SeenKeys(ScatteredRows(f"{cause} Run again with --scattered."))
+
+    def _is_scattered(self, keys: list[str]) -> bool:
+        """Looks through all keys where a wrong guess could not be taken back, and that is possible."""
+        if self.table.options.scattered:
+            return True
+        if tuple(keys) in self._scattered:
+            return self._scattered[tuple(keys)]
+        repeatable = self._stream is None or self._stream.repeatable
+        thorough = repeatable and not (self._restartable and self.path)
+        seen, previous, rows = self._seen_keys(), None, 0
+        try:
+            for block in self.table.blocks((), keys):
+                if len(starts := run_starts(block.keys, previous, len(block))):
+                    seen.add([key.take(from_numpy(starts)) for key in block.keys])
+                previous, rows = block.keys, rows + len(block)
+                if rows > _TRUSTED_ROWS and not thorough:
+                    seen.check()
+                    # With a new key on almost every row, the curves' other points are yet to come.
+                    if 1.5 * seen.count <= rows:
+                        return False
+                    break
+            else:
+                seen.check()
+                self._scattered[tuple(keys)] = False
+                return False
+        except ScatteredRows:
+            pass
+        log.info("The rows of a curve are scattered over %s, so it is held in memory.", self.name)
+        self._scattered[tuple(keys)] = True
+        return True
+
+
+class TableCurves:
+    def __init__(self, source: TableSource, plan: Plan) -> None:
+        self._source, self._plan = source, plan
+        self.description = plan.describe(source.table)
+
+    def batches(self) -> Iterator[Batch]:
+        return self._batches(last=True)
+
+    def first(self, count: int) -> Batch:
+        """Fewer where they are so long that they would not be bounded in bytes."""
+        leading, size = [], 0
+        for batch in self._batches(last=False):
+            fitting = int((size + batch.offsets[1:] <= _FIRST_POINTS).sum())
+            taken = min(count, max(fitting, not leading))
+            if taken:
+                leading.append(cut(batch, 0, taken))
+            count, size = count - taken, size + int(batch.offsets[taken])
+            if not count or taken < len(batch):
+                break
+        return joined(leading)
+
+    def _batches(self, last: bool) -> Iterator[Batch]:
+        table, plan, found = self._source.table, self._plan, False
+        with explained(table.name):
+            if plan.layout in _GROUPED:
+                made = (
+                    _GROUPED[plan.layout](groups, plan, table) for groups in self._source.groups(plan, last)
+                )
+            else:
+                made = (rows if plan.layout == "rows" else lists).batches(table, plan, last)
+            for batch in made:
+                found = True
+                yield batch
+        if not found:
+            raise RelfitError(f"{table.name} has no rows. Check the step that wrote it.")

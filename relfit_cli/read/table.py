@@ -1,0 +1,184 @@
+"""What every format offers: named columns, in blocks of rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ..batch import Floats, Integers
+from ..errors import RelfitError
+from ..options.reading import ReadOptions
+from . import cells, headers, limits
+from .spelling import Kind, Spelling
+
+Places = range | Integers
+"""For each row, the number of its line, or of the row itself where the format has no lines."""
+
+_EVIDENCE_CELLS = 20_000
+
+
+class Raw(NamedTuple):
+    arrays: Mapping[str, pa.Array]
+    places: Places
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows."""
+
+    keys: list[pa.Array]
+    numbers: list[Floats]
+    faults: dict[int, dict[int, str]]
+    """The note for each cell of `numbers` that held text, by column and row."""
+    places: Places
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def cut(self, start: int, stop: int) -> "Block":
+        if start == 0 and stop >= len(self):
+            return self
+        faults = {
+            column: {row - start: note for row, note in notes.items() if start <= row < stop}
+            for column, notes in self.faults.items()
+        }
+        keys, numbers = [key[start:stop] for key in self.keys], [c[start:stop] for c in self.numbers]
+        return Block(keys, numbers, faults, self.places[start:stop])
+
+
+class Table(ABC):
+    columns: tuple[str, ...]
+    kinds: dict[str, Kind]
+    types: dict[str, pa.DataType]
+    """Of each column when it is read as a key."""
+    row_word = "row"
+    named = True
+    """Whether the file names its columns."""
+    cloud = False
+    """Whether the format is one of points."""
+
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        self.name = name
+        self.options = options
+        self.spelling = Spelling(options)
+        self.assumptions: list[str] = []
+        self.declared_units: dict[str, str | None] = {}
+        """Units that are given elsewhere than in a column's own header."""
+        self.value_unit: str | None = None
+        self.wordy: set[str] = set()
+        """Columns in whose sample no cell was a number."""
+
+    @abstractmethod
+    def raw(self, numbers: Sequence[str], keys: Sequence[str], last: bool) -> Iterator[Raw]:
+        """The columns from the first row on. `last` lets a stream forget what it has given."""
+
+    @abstractmethod
+    def progress(self) -> float | None: ...
+
+    def set_columns(self, names: Sequence[str]) -> None:
+        if len(names) > limits.COLUMNS:
+            raise too_many_columns(self.name)
+        self.columns = tuple(headers.distinct(names))
+
+    def unit(self, column: str) -> str | None:
+        if self._element_kind(column) in (Kind.CLOCK, Kind.DATE):
+            return "s"
+        return self.declared_units.get(column, headers.parse(column).unit)
+
+    def is_date(self, column: str) -> bool:
+        return self._element_kind(column) is Kind.DATE
+
+    def _element_kind(self, column: str) -> Kind:
+        if self.kinds[column] is not Kind.LIST:
+            return self.kinds[column]
+        return cells.kind_of_array(pa.nulls(0, self.types[column].value_type))
+
+    def column(self, typed: str, option: str) -> str:
+        found = headers.resolve(self.columns, typed)
+        if found is None:
+            raise RelfitError(
+                f"{self.name} has no column {cells.quoted(typed)} for {option}. "
+                f"Its columns are {cells.listed(self.columns, 12)}."
+            )
+        return found
+
+    def blocks(
+        self, numbers: Sequence[str], keys: Sequence[str], last: bool = False
+    ) -> Generator[Block, None, None]:
+        with explained(self.name):
+            for arrays, places in self.raw(numbers, keys, last):
+                if not len(places):
+                    continue
+                self.learn_marks([arrays[column] for column in numbers])
+                read = [self.numbers(column, arrays[column], places) for column in numbers]
+                faults = {index: notes for index, (_, notes) in enumerate(read) if notes}
+                yield Block([arrays[key] for key in keys], [values for values, _ in read], faults, places)
+
+    def learn_marks(self, arrays: Sequence[pa.Array]) -> None:
+        spelled = [array for array in arrays if cells.is_text(array.type)]
+        for_each = _EVIDENCE_CELLS // max(len(spelled), 1) + 1
+        self.spelling.learn_marks(
+            (cell or "").strip() for array in spelled for cell in array.unique()[:for_each].to_pylist()
+        )
+
+    def numbers(
+        self, column: str, array: pa.Array, places: Places, kind: Kind | None = None
+    ) -> tuple[Floats, dict[int, str]]:
+        """A column's cells as numbers, and a note for each row that holds text."""
+        if not cells.is_text(array.type):
+            try:
+                return cells.typed_numbers(array), {}
+            except pa.ArrowException:
+                raise RelfitError(f"{self.name}: column {column} holds {array.type}, not numbers.") from None
+        kind = kind or self.kinds[column]
+        values, texts = cells.spelled_numbers(
+            array, kind, self.spelling, partial(self._error, column, places)
+        )
+        expected = {Kind.DATE: "date", Kind.CLOCK: "time"}.get(kind, "number")
+        return values, {
+            row: f"{self.row_word} {places[row]}, column {column}: {cells.quoted(text)} is not a {expected}"
+            for row, text in texts.items()
+        }
+
+    def _error(self, column: str, places: Places, row: int, message: str) -> RelfitError:
+        return RelfitError(f"{self.name}, {self.row_word} {places[row]}, column {column}: {message}")
+
+    def refusal(self, note: str) -> RelfitError:
+        """For text in a cell that more than one curve needs."""
+        return RelfitError(f"{self.name}, {note}. Correct that cell.")
+
+
+def all_places(parts: Sequence[Places]) -> Integers:
+    arrays = [np.arange(p.start, p.stop) if isinstance(p, range) else p for p in parts]
+    return np.concatenate([np.empty(0, np.int64), *arrays])
+
+
+def too_many_columns(name: str) -> RelfitError:
+    return RelfitError(
+        f"{name} has more than {limits.COLUMNS:,} columns. Save it with a curve or a point a row."
+    )
+
+
+def missing_extra(name: str, extra: str) -> RelfitError:
+    return RelfitError(f"Reading {name} needs an extra: pip install 'relfit-cli[{extra}]'")
+
+
+@contextmanager
+def explained(name: str, *damage: type[Exception]) -> Iterator[None]:
+    """Words what the system or a format's library raises."""
+    try:
+        yield
+    except MemoryError:
+        raise RelfitError(f"There is not enough memory to read {name}. Split it, or allow more.") from None
+    except (OSError, EOFError, UnicodeError, pa.ArrowException, *damage) as error:
+        if isinstance(error, OSError) and error.errno:
+            remedy = " Check the path." if isinstance(error, FileNotFoundError) else ""
+            cause = (error.strerror or "").rpartition("] ")[2]
+            raise RelfitError(f"Cannot read {name}: {cause.lower()}.{remedy}") from None
+        cause = " ".join(str(error).split())[:120].rstrip(".")
+        raise RelfitError(f"{name} is truncated or damaged ({cause}). Copy or export it again.") from None
