@@ -97,6 +97,7 @@ class Job:
                 summary["tables"] = stored.write_tables(staging, self.destinations.folder, model)
             summary["fingerprint"] = digest.result() if digest and fingerprint.holds() else None
             summary["warnings"] = warnings
+            summary["threads"] = thread_count(self.options.solving)
             summary["timings"] = {**timings, "total": perf_counter() - began}
             return self._sealed(summary, staging, summaries)
 

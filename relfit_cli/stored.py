@@ -108,7 +108,9 @@ class Result:
             )
         self.summary: Summary = summary
         self.key_names: list[str] = summary["columns"]["keys"]
-        self.predictors = predictors_of(summary["columns"]["x"], summary["framed"])
+        # A model may say that it reads only the leading rows, as one does that has stored its blood.
+        rows = predictors_of(summary["columns"]["x"], summary["framed"])
+        self.predictors = rows[: summary["model_record"].get("predictors")]
 
     def files(self) -> list[Path]:
         return [self.folder / name for name in (SUMMARY, *self.summary.get("files", ()))]

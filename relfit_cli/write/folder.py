@@ -32,7 +32,8 @@ def own_files(folder: Path) -> set[str]:
 
 
 def refuse_foreign(folder: Path, name: str) -> None:
-    if os.path.lexists(folder / name) and name not in own_files(folder):
+    # Asked twice, as another run may be swapping its own result in.
+    if all(os.path.lexists(folder / name) and name not in own_files(folder) for _ in range(2)):
         raise RelfitError(
             f"{folder / name} would be replaced, and no {SUMMARY} there says that relfit wrote it. "
             "Move it away, or give --output-dir."

@@ -45,7 +45,7 @@ def _blocks(path: Path, keys: Collection[str], rows: int) -> Iterator[pa.RecordB
     else:
         from pyarrow import csv
 
-        style = csv.ParseOptions("," if format == "csv" else "\t", newlines_in_values=True)
+        style = csv.ParseOptions(delimiter="," if format == "csv" else "\t", newlines_in_values=True)
         with csv.open_csv(path, parse_options=style) as reader:
             types = _types(reader.schema.names, keys)
         with csv.open_csv(path, None, style, csv.ConvertOptions(column_types=types)) as reader:

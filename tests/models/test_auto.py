@@ -1,0 +1,43 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import relfit_cli
+
+X = np.arange(1, 41) / 4
+CURVES = {
+    "line": 1 + 2 * X,
+    "exp": 5 * np.exp(-X / 2) + 1,
+    "gaussian": 4 * np.exp(-0.5 * (X - 6) ** 2) + 1,
+    "michaelis-menten": 7 * X / (2 + X),
+    "sine": 3 * np.sin(2 * X) + 1,
+}
+
+
+def chosen(y):
+    table = pd.DataFrame(y, columns=map(str, X)).rename_axis("id").reset_index()
+    summary = relfit_cli.fit(table).summary
+    assert f"--model auto chose {summary['family']}" in summary["assumptions"][0]
+    return summary["family"]
+
+
+@pytest.mark.parametrize("noise", [0.05, 0.0])
+@pytest.mark.parametrize("name", CURVES)
+def test_auto_finds_the_family_that_made_the_data(name, noise):
+    assert chosen(CURVES[name] + np.random.default_rng(0).normal(0, noise, (30, 40))) == name
+
+
+def test_empty_curves_at_the_start_do_not_decide():
+    y = CURVES["gaussian"] + np.random.default_rng(0).normal(0, 0.05, (1530, 40))
+    y[:1500] = 0
+    assert chosen(y) == "gaussian"
+
+
+def test_coordinates_are_a_sphere():
+    directions = np.random.default_rng(0).normal(size=(50, 3))
+    points = 3 * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    points[0] *= 1.01
+    result = relfit_cli.fit(pd.DataFrame(points, columns=["x", "y", "z"]))
+    assert result.parameters.radius[0] == pytest.approx(3, abs=0.01)
+    assert list(result.residuals) == ["x", "y", "z", "residual"]
+    assert result.residuals.residual[0] == pytest.approx(0.03, abs=0.005)
