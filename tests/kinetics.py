@@ -1,5 +1,7 @@
 """An oracle for the PET models: SciPy integrates the compartments' differential equations."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 from scipy.signal import lsim
@@ -35,7 +37,7 @@ def regions(edges=EDGES, **curves):
 
 def voxels(values, edges=EDGES):
     """The layout `rows`."""
-    names = [f"{start}-{end}s" for start, end in zip(edges[:-1], edges[1:], strict=True)]
+    names = [f"{start}-{end}s" for start, end in pairwise(edges)]
     return pd.DataFrame(np.atleast_2d(values), columns=names).rename_axis("voxel").reset_index()
 
 

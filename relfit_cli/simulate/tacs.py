@@ -30,7 +30,7 @@ class Input:
 
     @classmethod
     def sampled_at(cls, seconds: Floats) -> "Input":
-        """Feng's input curve, in kBq/mL, arriving after 5 s. Whole blood keeps what plasma loses to metabolites."""
+        """Feng's input curve in kBq/mL, from 5 s on. Plasma loses a fifth of it to metabolites."""
         t = np.maximum(seconds - 5, 0) / 60
         total = (
             (851.1 * t - 42.7) * np.exp(-4.134 * t) + 21.9 * np.exp(-0.1191 * t) + 20.8 * np.exp(-0.01043 * t)

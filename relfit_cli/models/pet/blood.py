@@ -19,7 +19,7 @@ class UnusableBlood(Exception):
 
 @dataclass(frozen=True)
 class Blood:
-    """Parent tracer in plasma, and whole blood: 0 before the first time, linear between, held after the last."""
+    """Parent tracer in plasma, and whole blood: 0 before the first time, then linear, then held."""
 
     times: Floats
     """In minutes."""

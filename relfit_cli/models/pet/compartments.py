@@ -140,7 +140,7 @@ class TwoTissue(Compartments):
         return [
             undetermined(
                 trapped & (not asked),
-                "VT is not determined, as no tracer leaves (alpha1 = 0): use Ki, or --model 2tcm-irr",
+                "VT is not determined, as the tracer is trapped: use Ki, or --model 2tcm-irr",
                 "a1",
                 "VT",
             ),
@@ -156,7 +156,7 @@ class TwoTissue(Compartments):
             undetermined(loose & single, "VT is not determined", "a1", "VT"),
             undetermined(
                 converged & fast,
-                "K1 is not determined, as the fast rate is on its upper bound: try --model 1tcm or --fix fv=0.05",
+                "K1 is not determined, as the fast term looks like blood: try --model 1tcm, or --fix fv",
                 *("K1", "k2", "alpha2"),
             ),
         ]
@@ -184,7 +184,7 @@ class OneRate(Compartments):
 
     def fast_remark(self, rate: Floats, converged: Any) -> Remark:
         fast = self.too_fast(rate, "k2") & (rate >= FASTEST * (1 - 1e-9))
-        text = "K1 is not determined, as k2 is too fast to be told from blood: try --fix fv=0.05"
+        text = "K1 is not determined, as k2 is too fast to be told from blood: try --fix fv"
         return undetermined(converged & fast, text, "K1", "k2")
 
 

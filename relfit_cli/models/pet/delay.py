@@ -58,7 +58,7 @@ def fit_delay(blood: Blood, frames: Frames, mean: Floats, weights: Floats) -> fl
 
 
 def _least_misfits(designs: Floats, target: Floats) -> Floats:
-    """Lawson and Hanson's non-negative least squares, on a stack of designs at once. The target has norm 1."""
+    """Lawson and Hanson's non-negative least squares on a stack of designs. The target has norm 1."""
     norms = np.linalg.norm(designs, axis=1, keepdims=True)
     designs = designs / np.where(norms > 0, norms, 1)
     count, _, size = designs.shape

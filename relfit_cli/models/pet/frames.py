@@ -43,7 +43,7 @@ class Frames:
     start: Floats
     end: Floats
     exposure: Floats
-    """What turns a frame's average into the value in the table: 1, or its duration where values are totals."""
+    """What turns a frame's average into the table's value: 1, or the duration where values are totals."""
 
     @property
     def middle(self) -> Floats:

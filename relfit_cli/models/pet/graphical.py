@@ -180,7 +180,7 @@ def _mean_area(blood: Blood, start: Floats, end: Floats) -> Floats:
 
 
 def _tissue_areas(frames: Frames, tissue: Floats) -> Floats:
-    """The area under each row, averaged over each frame. Gaps and missing values are bridged by straight lines."""
+    """The area under each row, averaged over each frame. Straight lines bridge what is missing."""
     order = np.argsort(frames.start)
     start, end, values = frames.start[order], frames.end[order], tissue[:, order]
     middle, width = (start + end) / 2, end - start

@@ -78,7 +78,7 @@ def open_study(
         study = _with_blood_columns(source, columns, description, clock, tissue_unit, options)
 
     _weigh(study, curves, options, half_life, sidecar)
-    if then or (not by_reference and (pet.delay is None or source.path or not source.name.startswith("stdin"))):
+    if then or (not by_reference and (pet.delay is None or not source.streamed)):
         study.survey(curves, then and partial(then, study))
     return study, curves
 
@@ -109,7 +109,7 @@ def _clock(model: str, source: Source, description: Description, options: Option
     pet = options.pet
     if not description.framed and (pet.counts or pet.isotope or pet.half_life):
         raise RelfitError(
-            f"--counts, --isotope and --half-life need the frames' durations, and {source.name} has only times. "
+            f"--counts, --isotope and --half-life need durations, and {source.name} has only times. "
             "Give each frame's start and end, in the table or with --frames FILE."
         )
     return Clock(headers.SECONDS[description.time_unit] / 60, description.framed, pet.counts)

@@ -1,7 +1,7 @@
 """The compartment models in their rate constants, compiled. A fit runs here when one of those is limited.
 
 `p` is (fv, K1, k2, k3, k4); the smaller models fix the last at 0. The derivatives are by the chain rule from
-α₁,₂ = (k2 + k3 + k4 ∓ D)/2 and the slow term's share ½ + (k3 + k4 − k2)/2D, with D² = (k2 + k3 + k4)² − 4·k2·k4.
+α₁,₂ = (S ∓ D)/2 and the slow term's share ½ + (k3 + k4 − k2)/2D, with S = k2 + k3 + k4, D² = S² − 4·k2·k4.
 """
 
 import math

@@ -16,7 +16,7 @@ from .scans import Scan, Scans, scan_name
 
 
 def reference_scans(curves: Curves, clock: Clock, name: str, source: str) -> tuple[Scans, str]:
-    """Finds the curves of this name in a pass over the input. Also returns the key column that has the name."""
+    """Finds the curves of this name in one pass. Also returns the key column that has the name."""
     keys = tuple(curves.description.keys.names)
     found: dict[str, list[tuple[Key, Floats, Floats]]] = {}
     tables = []

@@ -1,4 +1,4 @@
-"""A scan is the curves that share one input curve. These classes find a group's scan, wherever its input is."""
+"""A scan is the curves that share one input curve. These classes find a group's scan."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field

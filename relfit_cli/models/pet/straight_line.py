@@ -1,4 +1,4 @@
-"""A graphical plot's line, compiled. The table has three rows: an offset, and what slope and intercept multiply."""
+"""A graphical plot's line, compiled. The table's rows are an offset and the terms of slope and intercept."""
 
 from typing import Any
 

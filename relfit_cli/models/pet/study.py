@@ -1,4 +1,4 @@
-"""What all PET models do with a batch: find each curve's scan and frames, check them, and weigh the frames."""
+"""What all PET models do with a batch: find each curve's scan and frames, check and weigh them."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
@@ -148,8 +148,8 @@ class Study:
 
     def _wrong_units(self, ratio: float) -> str:
         return (
-            f"the area under the tissue curve is about {float(f'{ratio:.2g}'):g} times that under plasma, so their "
-            f"units differ{self.units}: give --blood-scale"
+            f"the area under tissue is about {float(f'{ratio:.2g}'):g} times that under plasma, "
+            f"so their units differ{self.units}: give --blood-scale"
         )
 
     def _warn(self, scan: Scan, text: str) -> None:

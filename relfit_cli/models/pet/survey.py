@@ -1,4 +1,4 @@
-"""What one pass over the input learns of a scan: its mean curve, and whether the blood's unit is the tissue's."""
+"""What one pass over the input learns of a scan: its mean curve, and whether its units agree."""
 
 from dataclasses import dataclass, field
 
@@ -75,7 +75,7 @@ class Survey:
         return max(self.means.values(), key=lambda mean: mean.sums[:, 1].sum())
 
     def wrong_ratio(self) -> float | None:
-        """The mean ratio, if it is out of range, and neither a few hot curves nor the air in an image did that."""
+        """The mean ratio if it is out of range, unless a few hot curves or an image's air did that."""
         count = self.below + self.within + self.above
         ratio = self.total_ratio / max(count, 1)
         too_high = self.above > self.within or self.above >= max(10, 0.05 * count)
