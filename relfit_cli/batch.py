@@ -28,6 +28,8 @@ class Request:
     """For a cloud, the numbers of coordinates that the shape takes, preferred first. Empty for curves."""
     data: tuple[str, ...] = ()
     """Further numeric columns, read for each point, or for each curve where the layout has a curve a row."""
+    sparse_data: bool = False
+    """Whether an empty cell of `data` stays NaN, and does not make its point missing."""
     constants: tuple[str, ...] = ()
     """Further numeric columns that hold one value for each curve, such as a start."""
     ignored: tuple[str, ...] = ()
@@ -101,6 +103,8 @@ class Source(Protocol):
     """For messages."""
     path: Path | None
     """None for a stream or a table in memory."""
+    streamed: bool
+    """Whether it is stdin or a pipe, which must be spooled to be read twice."""
     columns: tuple[str, ...]
     """The headers as written."""
 
