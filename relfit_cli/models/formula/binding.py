@@ -56,7 +56,7 @@ def build_typed(formula: Formula, source: Source, options: Options) -> tuple[For
 
 
 def _column(name: str, source: Source) -> str | None:
-    """A header is matched as written, or without its unit. Case counts, as `k` and `K` differ in a formula."""
+    """The header as written, or without its unit. Case counts, as `k` and `K` differ in a formula."""
     if name in source.columns:
         return name
     return next((header for header in source.columns if _UNIT.sub("", header).strip() == name), None)

@@ -67,10 +67,10 @@ def _finite(node: Node) -> Node:
 def linear_parameters(root: Node) -> list[int]:
     """Parameters that together enter linearly. Of the factors of one product, the outermost is chosen."""
     nodes = in_order([root])
-    depth = {root: 0}
+    depth = {root: 0.0}
     for node in reversed(nodes):
         for arg in node.args:
-            depth[arg] = max(depth.get(arg, 0), depth[node] + (node.op not in ("add", "neg")))
+            depth[arg] = max(depth.get(arg, 0), depth[node] + {"add": 0.001, "neg": 0}.get(node.op, 1))
     chosen: set[int] = set()
     for candidate in sorted((node for node in nodes if node.op == "parameter"), key=depth.__getitem__):
         if _degree(nodes, chosen | {candidate.label}) == 1:

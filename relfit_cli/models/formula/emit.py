@@ -1,4 +1,4 @@
-"""Writes a graph as functions in the engine's dialect. Only operations, numbers and indices reach the source."""
+"""Writes a graph as functions in the engine's dialect. No name that a user typed reaches them."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -85,7 +85,7 @@ def drawing(draws: Sequence[Draw]) -> str:
 
 
 def reporting(outputs: Iterable[Node], rewrites: Sequence[Rewrite], parameters: int, typed: bool) -> str:
-    """`report`. A rewrite must keep within the bounds; in a typed formula, a start pins its parameter's meaning."""
+    """A rewrite must keep within the bounds. In a typed formula, a start pins its parameter's meaning."""
     body = _Body("def report(p, fit, curve, out):")
     moved = {leaf("parameter", k): leaf("variable", f"q{k}") for k in range(parameters)}
     centre = {leaf("parameter", k): leaf("variable", f"f{k}") for k in range(parameters)}

@@ -52,7 +52,7 @@ class Node:
 
 @cache
 def leaf(kind: str, label: Any) -> Node:
-    """A `number`, a `parameter`, a `row` of x, a `constant` of the curve, or a `variable` of generated code."""
+    """A `number`, a `parameter`, a `row` of x, a curve's `constant`, or a `variable` of generated code."""
     return Node(kind, (), label, frozenset([label] if kind == "parameter" else []), kind == "row")
 
 

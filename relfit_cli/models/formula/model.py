@@ -33,7 +33,7 @@ class FormulaModel(Model):
         totals: bool = False,
         frame_weights: FrameWeights | None = None,
     ) -> None:
-        """`data` places each name that is no parameter: `x2` is row 2 of a batch's x, and `c0` its constant 0."""
+        """`data` places the other names: `x2` is row 2 of a batch's x, and `c0` its constant 0."""
         self.name, self.entry, self.data = entry.name, entry, data
         self.constraints = constraints or Constraints({}, {}, {})
         self.constant_names, self.frame_weights = tuple(constant_names), frame_weights

@@ -162,7 +162,7 @@ class _Parser:
     def call(self, token: Token) -> Node:
         name = ALIASES.get(token.text.lower(), token.text.lower())
         if name not in FUNCTIONS and name != "pow":
-            close = get_close_matches(name, FUNCTIONS, 1, 0.7)
+            close = get_close_matches(name, FUNCTIONS, 1, 0.65)
             remedy = f"Did you mean {close[0]}?" if close else "To multiply, put * before the bracket."
             raise self.error(token, f"there is no function {token.text[:_WINDOW]}. {remedy}")
         bracket = self.ahead

@@ -1,9 +1,10 @@
 """Reads from a formula how large each nonlinear parameter should be.
 
-A parameter matters where its part of the formula meets something of known size: the argument of `exp` is near 1,
-`x - mu` is 0 somewhere, the terms of `km + x` are alike, and the whole is near y. Setting the nearest such part
-to its size at one of the curve's points, and undoing the operations down to the parameter, gives a value in the
-data's own units. `search` supplies the point and the random `size` and `sign`, by the parameter's role.
+A parameter matters where its part of the formula meets something of known size: the argument of `exp` is near
+1, `x - mu` is 0 somewhere, the terms of `km + x` are alike, and the whole is near y. Setting the nearest such
+part to its size at one of the curve's points, and undoing the operations down to the parameter, gives a value
+in the data's own units. `search` supplies the point and the random `size` and `sign`, by the parameter's
+role.
 """
 
 from collections.abc import Iterator

@@ -1,9 +1,9 @@
 """Starts for any formula, from one curve alone. Compiled.
 
-The terms of the formula are placed one at a time. A probe draws a term's nonlinear parameters at the scales that
-`scales` read from the formula, and solves for the linear ones; the best probe stays. A family's rule, where it has
-one, takes the place of the first search. While the fit is poor, the search is run again, whole or for one term.
-Sets of parameters are the bits of an integer.
+The terms of the formula are placed one at a time. A probe draws a term's nonlinear parameters at the scales
+that `scales` read from the formula, and solves for the linear ones; the best probe stays. A family's rule,
+where it has one, takes the place of the first search. While the fit is poor, the search is run again, whole
+or for one term. Sets of parameters are the bits of an integer.
 """
 
 import math
@@ -45,7 +45,7 @@ def drawn(k: int, p: Vector, curve: Curve, i: int, size: float, sign: float) -> 
 @slot
 def guess(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
     """A family's rule. Writes the nonlinear parameters of guess k, or returns False after the last."""
-    raise NotImplementedError
+    return False
 
 
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:

@@ -1,7 +1,8 @@
 """The strongest frequencies in a curve's residuals, at any spacing of x, in n·log n steps. Compiled.
 
-Each band is shifted to frequency 0 exactly, then gridded and transformed. Only the middle half of the transform
-is used, where gridding costs little. Evenly spaced points need one band, which ends at the Nyquist frequency.
+Each band is shifted to frequency 0 exactly, then gridded and transformed. Only the middle half of the
+transform is used, where gridding costs little. Evenly spaced points need one band, which ends at the Nyquist
+frequency.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Changes of parameters that leave a curve as it is. One form is reported, so that a column means one thing."""
+"""Changes of parameters that leave a curve as it is. One form is reported, so a column means one thing."""
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
@@ -15,10 +15,11 @@ class Rewrite(NamedTuple):
 
 
 def symmetries(root: Node, linear: list[int]) -> list[Rewrite]:
-    """Makes widths positive, then puts interchangeable components in rising order of their first parameter."""
+    """Makes widths positive, then sorts like components by their first nonlinear parameter."""
     nodes, forms = in_order([root]), _Forms()
     original = forms.of(nodes, {})
     components = [[n.label for n in in_order([term]) if n.op == "parameter"] for term in terms(root)]
+    components = [sorted(component, key=linear.__contains__) for component in components]
 
     def first_that_holds(candidates: Iterator[dict[int, Node]], when: Node) -> list[Rewrite]:
         becomes = next((change for change in candidates if forms.of(nodes, change) == original), None)

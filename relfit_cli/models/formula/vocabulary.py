@@ -1,4 +1,4 @@
-"""The functions that a formula may call. Slopes and inverses are formulas of the argument u and the value v."""
+"""The functions that a formula may call. Slopes and inverses are formulas of argument u and value v."""
 
 import math
 from collections.abc import Callable
