@@ -10,11 +10,9 @@ import gc
 import os
 import pickle
 import sys
-from types import FunctionType
 from typing import Any
 
 import llvmlite.binding as llvm
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -28,10 +26,12 @@ from .kernel import SHARE_SYMBOL, target_machine
 from .linker import Linker
 from .program import Program
 from .task import Task
+from .translation import Translator
 
 LLVM_OPTIONS = (
     # Curves are short, so a loop's remainder is a masked vector step, and nothing is gained by interleaving.
     "-prefer-predicate-over-epilogue=predicate-else-scalar-epilogue",
+    "-prefer-predicated-reduction-select",
     "-force-vector-interleave=1",
     "-runtime-memory-check-threshold=64",
     "-vectorize-slp=false",
@@ -67,41 +67,18 @@ def share_chunks(_: Any, p: Any, curve: Any, parts: Any) -> Any:
     return emitting(types.int64(p, curve, parts), emit)
 
 
-def translate(function: FunctionType) -> Any:
-    # Neither set of flags lets LLVM assume that there is no NaN or inf.
-    flags = {"contract", "reassoc", "nsz"} if getattr(function, "summing", False) else {"contract"}
-    dispatcher = numba.njit(
-        function,
-        fastmath=flags,
-        forceinline=getattr(function, "inline", False),
-        error_model="numpy",
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        no_rewrites=True,
-        _nrt=False,
-    )
-    # Numba would translate a function again for each literal that it is called with.
-    resolve = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda values, named: resolve(tuple(map(types.unliteral, values)), named)
-    return dispatcher
-
-
 def optimised(program: Program) -> tuple[Any, dict[str, str]]:
     """The LLVM module, and the symbols of its entry points."""
     supplied = {**program.supplied(), "run": getattr(entry, program.entry)}
-    linker = Linker(supplied, translate, {**PRIMITIVES, sums.accumulate_chunks: share_chunks})
+    translator = Translator()
+    linker = Linker(supplied, translator.declare, {**PRIMITIVES, sums.accumulate_chunks: share_chunks})
     signatures: dict[Any, Any] = {
         run_range: (types.CPointer(numba_type(Task)), types.int64, types.int64, VECTOR)
     }
     if program.entry == "fit_curve":
         signatures[run_chunk] = VECTOR, types.CPointer(numba_type(Curve)), types.int64, VECTOR
-    module, symbols = llvm.parse_assembly(""), {}
-    for function, signature in signatures.items():
-        dispatcher = linker.link(function)
-        dispatcher.compile(signature)
-        result = dispatcher.overloads[signature]
-        symbols[function.__name__] = result.fndesc.mangled_name
-        module.link_in(llvm.parse_assembly(result.library.get_llvm_str()))
+    symbols = {f.__name__: translator.symbol(linker.link(f), kinds) for f, kinds in signatures.items()}
+    module = translator.module
     for item in (*module.functions, *module.global_variables):
         if not item.is_declaration and item.name not in symbols.values():
             item.linkage = "internal"
@@ -125,7 +102,6 @@ def compile_program(program: Program) -> MachineCode:
 
 if __name__ == "__main__":
     gc.disable()
-    llvm.add_symbol(SHARE_SYMBOL, 1)  # Numba resolves it, though it runs nothing.
     sys.stdout.buffer.write(compile_program(pickle.load(sys.stdin.buffer)).to_bytes())
     sys.stdout.flush()
     os._exit(0)

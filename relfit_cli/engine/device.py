@@ -84,7 +84,7 @@ def as_bits(value: float) -> int:
 
 
 def as_float(bits: int) -> float:
-    return float(np.int64(bits).view(np.float64))
+    return float(np.uint64(bits % 2**64).view(np.float64))
 
 
 def inline(function: Function) -> Function:

@@ -41,6 +41,7 @@ from .slots import (
     magnitude,
     point,
     prepare,
+    relocate,
     report,
     review,
     setup,
@@ -159,11 +160,13 @@ def fit(whole: Curve, settings: Settings, scratch: Vector, row: Vector, p: Vecto
     row[DISPERSION] = 1.0 if settings.absolute else (measures[CHI_SQUARE] / freedom if freedom else math.nan)
     if held:
         row[HOLDOUT_RMSE] = held_out_error(p, whole, weight, spare)
-    if not best.converged:
-        if GRADIENT_DESCENT and best.steps < settings.limit:
-            row[CAUSE] = Cause.DIVERGED.value
-        return Status.MAX_ITERATIONS.value
-    return find_errors(p, curve, extent, system, factor, measures, row)
+    status = Status.MAX_ITERATIONS.value
+    if best.converged:
+        status = find_errors(p, curve, extent, system, factor, measures, row)
+    elif GRADIENT_DESCENT and best.steps < settings.limit:
+        row[CAUSE] = Cause.DIVERGED.value
+    relocate(p, curve, shifted(row, VALUES))
+    return status
 
 
 @summing

@@ -1,5 +1,6 @@
 """The primitives of `device` as LLVM instructions, and its records as Numba types."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, get_type_hints
 
@@ -58,6 +59,24 @@ def _extremum(comparison: str) -> Any:
     return intrinsic(lambda _, a, b: emitting(types.float64(types.float64, types.float64), emit))
 
 
+def _builtin_extremum(comparison: str) -> Any:
+    """Python's `min` or `max` of two or more numbers. Numba's own takes a compilation for each use."""
+
+    def resolve(context: Any, *values: Any) -> Any:
+        common = context.unify_types(*map(types.unliteral, values))
+
+        def emit(builder: Any, packed: Any) -> Any:
+            compare = builder.fcmp_ordered if isinstance(common, types.Float) else builder.icmp_signed
+            first, *others = cgutils.unpack_tuple(builder, packed)
+            return functools.reduce(
+                lambda a, b: builder.select(compare(comparison, b, a), b, a), others, first
+            )
+
+        return emitting(common(types.StarArgTuple([common] * len(values))), emit)
+
+    return intrinsic(resolve)
+
+
 @intrinsic
 def floor(_: Any, value: Any) -> Any:
     def emit(builder: Any, number: Any) -> Any:
@@ -73,6 +92,8 @@ def _bitcast(signature: Any, target: Any) -> Any:
 
 
 PRIMITIVES = {
+    max: _builtin_extremum(">"),
+    min: _builtin_extremum("<"),
     device.local: local,
     device.shifted: shifted,
     device.select: select,

@@ -143,7 +143,7 @@ def _compile(program: Program) -> cache.MachineCode:
         env={**os.environ, **settings, "OPENBLAS_NUM_THREADS": "1"},
     )
     if done.returncode > 0:
-        raise RuntimeError(f"the model does not compile:\n{done.stderr.decode(errors='replace')}")
+        raise RuntimeError(f"the model does not compile:\n{done.stderr.decode(errors='replace')[-3000:]}")
     if done.returncode < 0:
         raise RelfitError(f"The compiler was stopped by signal {-done.returncode}. Is memory short?")
     code = cache.MachineCode.from_bytes(done.stdout)

@@ -55,6 +55,7 @@ class Linker:
         twin.__dict__.update(function.__dict__)
         self._linked[function] = self._compile(twin)
         names = _names(function.__code__)
+        scope.update({f.__name__: self._linked[f] for f in (min, max) if f in self._linked})
         for name in names & function.__globals__.keys():
             value = function.__globals__[name]
             scope[name] = (

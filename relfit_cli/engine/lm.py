@@ -88,11 +88,12 @@ def rounding(p: Vector, system: Vector, cost: float) -> float:
 @inline
 def adapt(damping: float, gain: float, promise: float, length: float) -> float:
     """The next λ, after a step of squared length dᵀDd that gained so much."""
-    kept = gain / (promise + 0.5 * damping * length)
-    stiffness = 2.0 * promise / length
-    raised = damping + stiffness * select(kept > -4.0, 1.0 - kept, 5.0)
-    lowered = damping * select(kept > 0.9, 0.1, select(kept > 0.7, 0.33, 1.0))
-    return larger(select(kept > 0.4, lowered, raised), LEAST_DAMPING)
+    expected = promise + 0.5 * damping * length
+    if gain > 0.75 * expected:
+        return larger(0.1 * damping, LEAST_DAMPING)
+    if gain > 0.4 * expected:
+        return damping
+    return damping + 2.0 * promise / length * select(gain > -4.0 * expected, 1.0 - gain / expected, 5.0)
 
 
 def levenberg_marquardt(

@@ -92,6 +92,11 @@ def report(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:
 
 
 @slot
+def relocate(p: Vector, curve: Curve, values: Vector) -> None:
+    """Adds to the outputs what would cost their differences digits, such as a far origin."""
+
+
+@slot
 def review(p: Vector, curve: Curve) -> int:
     """A last look at the fit. What it returns comes back as `Fits.finding`."""
     return 0
