@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 HOLDOUT = 0.2
 _OTHER_LOSSES = ("poisson", "gamma", "huber")
-_OTHER_LOSSES_FOR_CLOUDS = ("huber", "cauchy")
+_ROBUST_LOSSES = ("huber", "cauchy")
 _SHAPES = ("plane", "sphere", "cylinder", "cone", "ellipsoid", "torus")
 _FLAT_SHAPES = ("circle", "ellipse")
 _SPLITS = 200
@@ -58,7 +58,8 @@ def compare(
     tables = {loss: by_aicc(trials(entrants, replace(whole, loss=loss))) for loss in losses or ["ls"]}
     if not losses:
         winner = tables["ls"][0].trial.entrant
-        for loss in _OTHER_LOSSES_FOR_CLOUDS if winner.model.cloud else _OTHER_LOSSES:
+        # Sigmas say already how the noise varies, and leave only the question of outliers.
+        for loss in _ROBUST_LOSSES if winner.model.cloud or winner.description.weighted else _OTHER_LOSSES:
             try:
                 tables[loss] = by_aicc(trials([winner], replace(whole, loss=loss)))
             except UsageError as refusal:

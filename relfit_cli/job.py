@@ -4,19 +4,19 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import pyarrow as pa
 
-from . import models, provenance, stored
+from . import losses, models, provenance, stored
 from .batch import Curves, Source
-from .errors import RelfitError
 from .fitting import thread_count
 from .options import Options
-from .read import open_source
+from .options.reading import ReadOptions
+from .read import ScatteredRows, open_source
 from .step import Step, placed
 from .streaming import overlapped
 from .write.destinations import Destinations
@@ -25,7 +25,10 @@ from .write.tables import TableWriter
 from .write.tally import Tally
 from .write.whole import STDOUT, Sink, Staging, is_stream
 
+log = logging.getLogger(__name__)
+
 Receiver = Callable[[pa.RecordBatch], object]
+Kept = Mapping[str, list[pa.RecordBatch]]
 
 _MOST_WARNINGS = 100
 
@@ -56,19 +59,41 @@ class Job:
             return f"{self.name}: preparing", None
         return f"{self.name}: {self._tally.end.curves:,} fitted", self._source.progress()
 
-    def run(self, receivers: Mapping[str, Receiver] | None = None) -> Summary:
-        """`receivers` get the rows of the tables that they name, `parameters` or `residuals`."""
+    def run(self, kept: Kept | None = None) -> Summary:
+        """`kept` gathers the rows of the tables that it names, `parameters` or `residuals`."""
+        try:
+            return self._run(self.options.reading, kept or {})
+        except ScatteredRows:
+            if not self._restartable():
+                raise
+        # Looking through a long table's keys first would slow every run for the sake of a rare one.
+        log.info(
+            f"{self.name}: a curve's rows are scattered, so the fit begins again with the table in memory."
+        )
+        for rows in (kept or {}).values():
+            rows.clear()
+        return self._run(replace(self.options.reading, scattered=True), kept or {})
+
+    def _restartable(self) -> bool:
+        places = [self.data, *self.files_read, *self.destinations.files()]
+        return not any(isinstance(place, Path) and is_stream(place) for place in places)
+
+    def _run(self, reading: ReadOptions, kept: Kept) -> Summary:
         began = perf_counter()
         fingerprint = provenance.Fingerprint(self.files_read, self.options)
         with _warnings_kept() as warnings, ExitStack() as stack:
-            source = self._source = stack.enter_context(closing(open_source(self.data, self.options.reading)))
+            sigma = losses.named(self.options.solving.loss).name == "ls"
+            source = self._source = open_source(
+                self.data, reading, sigma=sigma, restartable=self._restartable()
+            )
+            stack.callback(source.close)
             staging = stack.enter_context(Staging())
             if self.destinations.folder:
                 staging.folder(self.destinations.folder)
             chosen = models.settle(source, self.options)
             model, description = chosen.model, chosen.curves.description
             paths = self._table_paths(predictable=chosen.family.restore is not None)
-            wanted = {*paths, *(receivers or ())}
+            wanted = {*paths, *kept}
             if self.destinations.summaries or not self.options.output.quiet:
                 wanted.add("statistics")
             step = Step(model, description, self.options.solving, wanted)
@@ -83,7 +108,8 @@ class Job:
             digest = stack.enter_context(ThreadPoolExecutor(1)).submit(fingerprint.digest) if hashed else None
 
             timings = {"preparing": perf_counter() - began}
-            outlets = [*((name, writer.write) for name, writer in writers), *(receivers or {}).items()]
+            outlets: list[tuple[str, Receiver]] = [(name, writer.write) for name, writer in writers]
+            outlets += [(name, rows.append) for name, rows in kept.items()]
             timings |= self._fit_all(chosen.curves, step, outlets)
             for _, writer in writers:
                 writer.close()
@@ -126,8 +152,6 @@ class Job:
                 seconds["writing"] += perf_counter() - began
                 seconds["fitting"] += part.seconds_fitting
                 self._tally.add(part.tally)
-        if not self._tally.end.curves:
-            raise RelfitError(f"{self.name} has no rows of data. Check how it was exported.")
         return seconds
 
     def _sealed(self, summary: Summary, staging: Staging, sinks: list[Sink]) -> Summary:

@@ -58,7 +58,7 @@ def fit_in_memory(data: Any, values: dict[str, Any]) -> Result:
         **({"residuals": []} if keep_residuals else {}),
     }
     job = job_in_memory(Path(data) if isinstance(data, str | os.PathLike) else data, options)
-    summary = job.run({name: kept.append for name, kept in rows.items()})
+    summary = job.run(rows)
     if not logging.getLogger("relfit_cli").hasHandlers():
         for text in summary["warnings"]:
             warnings.warn(text, stacklevel=3)

@@ -55,7 +55,11 @@ def job_in_memory(data: Any, options: Options) -> Job:
 
 def check(options: Options) -> None:
     """Refuses the options that are wrong for every input."""
-    losses.named(options.solving.loss)
+    loss = losses.named(options.solving.loss)
+    if options.reading.sigma and not loss.distance:
+        raise UsageError(
+            f"--loss {loss.name} sets each point's variance itself. Drop --sigma, or give --loss ls."
+        )
     Constraints.parse(options.modelling)
     if options.modelling.model != models.AUTO:
         models.named(options.modelling.model)

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import __version__
+from .errors import RelfitError
 from .options import Options
+from .read import input_files
 from .write.destinations import Destinations
 from .write.folder import read_summary
 from .write.summary import Summary, plain
 from .write.whole import is_stream
 
-_WITHOUT_EFFECT = ("threads", "scheduler", "quiet", "skip_done", "max_failed")
+_WITHOUT_EFFECT = ("threads", "scheduler", "quiet", "skip_done", "max_failed", "batch_size")
 """Options that change no byte of a result."""
 
 
@@ -50,15 +52,14 @@ class Fingerprint:
         return self._stamp() == self._stamps
 
     def _files(self) -> list[Path]:
-        parts = (sorted(path.rglob("*")) if path.is_dir() else [path] for path in self._inputs)
-        return [part for each in parts for part in each if part.is_file()]
+        return [part for path in self._inputs for part in input_files(path)]
 
     def _stamp(self) -> list[tuple[int, ...]]:
         try:
             return [
                 (found.st_ino, found.st_size, found.st_mtime_ns) for found in map(Path.stat, self._files())
             ]
-        except OSError:
+        except (OSError, RelfitError):
             return []
 
 

@@ -8,10 +8,19 @@ import click
 from .. import __version__
 from . import messages
 
-_COMMANDS = ("fit", "compare", "predict", "report", "simulate", "models")
+_COMMANDS = {
+    "fit": "Fit every curve or cloud in a table.",
+    "compare": "Rank models and losses.",
+    "predict": "Fitted curves with confidence bands at new x.",
+    "report": "One HTML page that shows a result.",
+    "simulate": "Data with known truth.",
+    "models": "List the models and the losses.",
+}
 
 
 class _Commands(click.Group):
+    """The command NAME is `NAME` in the module NAME, which is imported when it is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for name in _COMMANDS if importlib.util.find_spec(f"{__name__}.{name}")]
 
@@ -19,6 +28,10 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _COMMANDS[name]) for name in self.list_commands(ctx)])
 
 
 @click.group(

@@ -12,7 +12,7 @@ from .declared import Sectioned, config_option, options_of
 from .progress import progress_bar
 
 
-@click.command(cls=Sectioned, short_help="Rank models and losses.")
+@click.command(cls=Sectioned)
 @click.argument("data", metavar="INPUT", type=click.Path(readable=False, path_type=Path))
 @options_of(ComparisonOptions)
 @options_of(*(group for group in GROUPS.values() if group is not OutputOptions), without=("model", "loss"))
@@ -47,7 +47,7 @@ def compare(data: Path, config: Path | None, **values: Any) -> None:
         Inputs([*planning.files_read(data, options), *filter(None, [config])]).guard([asked.output])
     models = [name for name in dict.fromkeys(asked.model) if name != "auto"]
     with (
-        closing(open_source(data, options.reading)) as source,
+        closing(open_source(data, options.reading, sigma=set(asked.loss) <= {"ls"})) as source,
         progress_bar(lambda: (f"{source.name}: comparing", None), asked.quiet),
     ):
         rows = [asdict(row) for row in comparing.compare(source, options, models, asked.loss, asked.curves)]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..job import Job
 
 
-@click.command(cls=Sectioned, short_help="Fit every curve or cloud in a table.")
+@click.command(cls=Sectioned)
 @click.argument(
     "inputs", nargs=-1, required=True, metavar="INPUT...", type=click.Path(readable=False, path_type=Path)
 )

@@ -3,7 +3,7 @@ import click
 from .declared import completions
 
 
-@click.command(short_help="List the models and the losses.")
+@click.command()
 @click.argument("name", required=False, shell_complete=lambda _, __, typed: completions("model", typed))
 def models(name: str | None) -> None:
     """List the models and the losses, or describe the one called NAME.

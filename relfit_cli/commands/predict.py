@@ -6,7 +6,7 @@ from ..options.running import FORMATS
 from .progress import progress_bar
 
 
-@click.command(short_help="Fitted curves with confidence bands at new x.")
+@click.command()
 @click.argument("result", type=click.Path(readable=False, path_type=Path))
 @click.option(
     "--at",

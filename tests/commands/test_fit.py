@@ -13,8 +13,12 @@ FIT = ("fit", "decays.csv", "--model", "exp")
 TAIL = ["status", "note", "cost", "dispersion", "rmse", "aicc", "n_points", "iterations"]
 
 
-def exactly(source, **options):
-    return pd.read_csv(source, float_precision="round_trip", **options)
+def exactly(source):
+    """Python's own `float` reads the numbers, as some versions of pandas round the last digit."""
+    table = pd.read_csv(source, dtype=str)
+    for name in table.columns.difference(["well", "status", "note"]):
+        table[name] = table[name].map(int if name in ("n_points", "iterations") else float)
+    return table
 
 
 def test_a_file_gives_a_folder_with_the_three_outputs(relfit, decays, tmp_path):
@@ -153,6 +157,17 @@ def test_results_do_not_depend_on_the_threads(relfit, decays, tmp_path):
     assert all(one[key] == three[key] for key in ("counts", "parameters", "residuals", "worst"))
     assert pq.read_table(tmp_path / "1.parquet").equals(pq.read_table(tmp_path / "3.parquet"))
     assert pq.read_metadata(tmp_path / "1.parquet").num_row_groups > 1
+
+
+def test_a_key_that_comes_back_late_still_joins_its_curve(relfit, tmp_path):
+    x = np.tile(np.arange(4.0), 40_000)
+    points = pd.DataFrame({"id": np.arange(len(x)) // 4, "x": x, "y": x + np.sin(np.arange(len(x)))})
+    pd.concat([points[1:], points[:1]]).to_parquet(
+        tmp_path / "late.parquet", index=False, row_group_size=50_000
+    )
+    relfit("fit", "late.parquet", "--model", "line", "--batch-size", 20_000, "-o", "p.parquet")
+    parameters = pd.read_parquet(tmp_path / "p.parquet")
+    assert len(parameters) == 40_000 and set(parameters.n_points) == {4}
 
 
 def imported(folder, *arguments):
