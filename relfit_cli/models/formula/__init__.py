@@ -17,14 +17,12 @@ _POLYNOMIAL = re.compile(r"\s*poly\s*:\s*(.*?)\s*", re.IGNORECASE)
 
 
 def _family(entry: Entry) -> Family:
-    def restore(record: Mapping[str, Any], tables: object) -> FormulaModel:
-        return FormulaModel(entry, record["data"], typed=False)
-
     columns = (*entry.parameters, *entry.derived)
-    return Family(entry.name, entry.shown or entry.formula, columns, partial(build_family, entry), restore)
+    return Family(entry.name, entry.shown or entry.formula, columns, partial(build_family, entry), _restore)
 
 
-def _restore_typed(record: Mapping[str, Any], tables: object) -> FormulaModel:
+def _restore(record: Mapping[str, Any], tables: object) -> FormulaModel:
+    """From the stored formula, so that a family may change without changing old results."""
     entry = Entry(record["formula"], record["formula"], tuple(record["parameters"]))
     return FormulaModel(entry, record["data"], typed=True)
 
@@ -41,7 +39,7 @@ def typed(text: str) -> Family:
         return _family(polynomial(int(match[1])))
     formula = Formula(text)
     names = tuple(name for name in formula.names if name != "x")
-    return Family(text, text, names, partial(build_typed, formula), _restore_typed)
+    return Family(text, text, names, partial(build_typed, formula), _restore)
 
 
 _ANY_DEGREE = replace(
