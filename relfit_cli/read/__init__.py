@@ -27,23 +27,17 @@ def open_source(data: Any, options: ReadOptions, *, sigma: bool = True, restarta
     `sigma` says whether a column of that name weighs the points. `restartable` promises that the caller can
     discard its results on `ScatteredRows` and begin again, which saves a pass over a long table's keys.
     """
-    if not isinstance(data, Path | str):
-        from .formats.memory import MemoryTable
-
-        table = MemoryTable(data, options)
-        apply_conventions(table, None)
-        return TableSource(table, None, None, read_table, sigma, restartable)
-    opened, stream = _open(Path(data), options)
-    return TableSource(opened, stream, stream.path if stream else Path(data), read_table, sigma, restartable)
+    table, stream = _open(data, options)
+    path = stream.path if stream else Path(data) if isinstance(data, Path | str) else None
+    return TableSource(table, stream, path, read_table, sigma, restartable)
 
 
-def read_table(path: Path, options: ReadOptions | None = None) -> SmallTable:
+def read_table(data: Any, options: ReadOptions | None = None) -> SmallTable:
     """A table beside the input. Of the options, only those that settle an ambiguous cell apply to it."""
-    options = options or ReadOptions()
-    settling = replace(
-        ReadOptions(), decimal=options.decimal, date_order=options.date_order, clock=options.clock
+    given = options or ReadOptions()
+    table, stream = _open(
+        data, ReadOptions(decimal=given.decimal, date_order=given.date_order, clock=given.clock)
     )
-    table, stream = _open(path, settling)
     try:
         return SmallTable(table)
     finally:
@@ -65,7 +59,14 @@ def input_files(path: Path) -> list[Path]:
     return parts_of(path)
 
 
-def _open(path: Path, options: ReadOptions) -> tuple[Table, Stream | None]:
+def _open(data: Any, options: ReadOptions) -> tuple[Table, Stream | None]:
+    if not isinstance(data, Path | str):
+        from .formats.memory import MemoryTable
+
+        held = MemoryTable(data, options)
+        apply_conventions(held, None)
+        return held, None
+    path = Path(data)
     with explained("stdin" if str(path) == "-" else str(path)):
         if str(path) != "-" and path.is_dir():
             from .formats.parquet import ParquetTable

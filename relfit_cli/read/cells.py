@@ -94,7 +94,7 @@ def spelled_numbers(
     values = np.full(len(cells), np.nan)
     odd = to_numpy(cells.is_valid()).copy()
     if kind in (Kind.NUMBER, Kind.TEXT):
-        mark = spelling.decimal or "."
+        mark = spelling.decimal
         usual = is_true(pc.match_substring_regex(cells, _PLAIN_NUMBER.replace("M", f"[{mark}]")))
         numbers = cells.filter(from_numpy(usual))
         numbers = pc.replace_substring(numbers, ",", ".") if mark == "," else numbers

@@ -10,7 +10,7 @@ from ..batch import Floats, Integers
 from ..errors import RelfitError
 from . import headers
 from .small import SmallTable
-from .spelling import Kind
+from .spelling import Kind, plain_digits
 
 _ROUNDING = 0.01
 """The share of the shorter frame by which two frames may overlap."""
@@ -18,7 +18,8 @@ _ROUNDING = 0.01
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|\d+:\d\d:\d\d(?:\.\d+)?"
 _UNIT = r"[ _]?([a-zµμ°%]{1,7})?"
 _HEADER = re.compile(
-    rf"(?:(?:t|time|x)[ _=]*)?({_NUMBER}){_UNIT}(?:(?: ?[-–] ?|_|[ _]to[ _])({_NUMBER}){_UNIT})?(?: ?[(\[](.*)[)\]])?",
+    rf"(?:(?:t|time|x)[ _=]*)?({_NUMBER}){_UNIT}(?:(?: ?[-–] ?|_|[ _]to[ _])({_NUMBER}){_UNIT})?"
+    r"(?: ?[(\[](.*)[)\]])?",
     re.I,
 )
 _OTHER_UNITS = {
@@ -43,7 +44,7 @@ _OTHER_UNITS = {
 
 def header_time(text: str) -> tuple[float, float | None, str | None] | None:
     """The time, or the start and end, and the unit, in a header such as `0.5`, `t=5 min` or `0-10s`."""
-    text = headers.as_written(text).replace("−", "-")
+    text = plain_digits(headers.as_written(text))
     if len(text) > 80 or not (match := _HEADER.fullmatch(text)):
         return None
     first, first_unit, second, second_unit, bracketed = match.groups()
@@ -174,7 +175,9 @@ class Grid:
             raise RelfitError(f"{name}: frame {frame} has no time. Fill it in.")
         if not len(self.kept):
             raise refusal(name, "every frame has zero length")
-        if self.framed and (causes := overlaps(*self.x[:, self.kept], np.array([0, len(self.kept)]))):
+        if self.framed and (
+            causes := overlaps(self.x[0, self.kept], self.x[1, self.kept], np.array([0, len(self.kept)]))
+        ):
             raise refusal(name, causes[0])
         return self
 

@@ -33,9 +33,9 @@ COORDINATES = ("x", "y", "z")
 TIMES = TIME | CALENDAR | FRAME_START | FRAME_END | FRAME_DURATION | FRAME_MID
 AXES = TIME | FRAME_START | FRAME_END | VALUE | set(COORDINATES)
 _KEY = _names(
-    "id key name label curve series voxel pixel subject sub patient participant animal mouse rat scan session "
-    "ses visit region roi well plate sample run trial replicate rep group batch experiment condition cloud "
-    "object part segment cluster sensor device specimen"
+    "id key name label curve series voxel pixel subject sub patient participant animal mouse rat scan "
+    "session ses visit region roi well plate sample run trial replicate rep group batch experiment "
+    "condition cloud object part segment cluster sensor device specimen"
 )
 
 SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0}

@@ -60,7 +60,10 @@ class Plan:
         if declared and table.options.time_unit not in (None, time_unit):
             assumptions.append(f"times in {declared}, as the input declares, not in --time-unit")
         dates = [column for column in [*self.x, *self.data] if table.is_date(column)]
-        assumptions += [f"{column} as seconds since each curve's earliest" for column in dates[:1]]
+        assumptions += [
+            f"{column} as the time since each curve's earliest, in {table.unit(column)}"
+            for column in dates[:1]
+        ]
         return Description(
             layout=self.layout,
             keys=self.key_schema(table),

@@ -10,8 +10,9 @@ from ..arrow import from_numpy
 from ..batch import Batch, Request
 from ..errors import RelfitError
 from .batches import cut, joined
-from .head import Head
-from .infer import Inference, is_cloud
+from .infer import infer
+from .infer.clouds import is_cloud
+from .infer.head import Head
 from .layouts import columns, lists, long, points, rows
 from .layouts.assemble import key_batch
 from .layouts.grouping import Groups, pieces, together
@@ -41,6 +42,7 @@ class TableSource:
         restartable: bool,
     ) -> None:
         self.name, self.path, self.columns = table.name, path, table.columns
+        self.streamed = bool(stream and stream.piped)
         self.table, self._stream, self._head = table, stream, Head(table)
         self._read_table, self._sigma, self._restartable = read_table, sigma, restartable
         self._scattered: dict[tuple[str, ...], bool] = {}
@@ -48,9 +50,7 @@ class TableSource:
 
     def curves(self, request: Request) -> "TableCurves":
         with explained(self.name):
-            return TableCurves(
-                self, Inference(self.table, self._head, request, self._sigma).settle(self._read_table)
-            )
+            return TableCurves(self, infer(self.table, self._head, request, self._sigma, self._read_table))
 
     def is_cloud(self) -> bool:
         return is_cloud(self.table, self._head)
@@ -137,7 +137,8 @@ class TableCurves:
 
     def first(self, count: int) -> Batch:
         """Fewer where they are so long that they would not be bounded in bytes."""
-        leading, size = [], 0
+        leading: list[Batch] = []
+        size = 0
         for batch in self._batches(last=False):
             fitting = int((size + batch.offsets[1:] <= _FIRST_POINTS).sum())
             taken = min(count, max(fitting, not leading))

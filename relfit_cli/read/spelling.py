@@ -9,8 +9,10 @@ from enum import Enum, auto
 
 from ..options.reading import ReadOptions
 
-MISSING = ("", "NA", "na", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "-nan", "#N/A", "#NV", "<NA>", "NaT")
-MISSING += ("null", "NULL", "None", "-", "–", "—", ".")
+MISSING = (
+    *("", "NA", "na", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "-nan", "#N/A", "#NV", "<NA>", "NaT"),
+    *("null", "NULL", "None", "-", "–", "—", "."),
+)
 _MISSING = frozenset(MISSING)
 _LONGEST = 400
 
@@ -19,7 +21,9 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)([
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.A)
 _CLOCK = re.compile(r"(-?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?(?: ?([ap])m)?", re.I | re.A)
 _DATE = re.compile(
-    r"(\d{4}|\d\d?)([-/. ])(\d\d?|[a-z]{3,9})\2(\d{4}|\d\d?)(?:(?:T|,? +)(\d\d?:.+))?", re.I | re.A
+    r"(\d{4}|\d\d?)([-/. ])(\d\d?|[a-z]{3,9})\2(\d{4}|\d\d?)"
+    r"(?:(?:T|,? +)(\d\d?:[\d:.,]*\d(?: ?[ap]m|Z| ?[+-]\d\d:?\d?\d?)?)(?: UTC)?)?",
+    re.I | re.A,
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # What instruments and spreadsheets write in place of a reading.
@@ -42,7 +46,7 @@ class Ambiguous(Exception):
     """A cell with two readings. The message gives them, and the option that chooses."""
 
 
-def _plain(cell: str) -> str:
+def plain_digits(cell: str) -> str:
     if cell.isascii():
         return cell
     # Only widths and spaces: full compatibility folding would read 10² as 102.
@@ -56,7 +60,7 @@ def kind_of(cell: str) -> Kind | None:
         return None
     if len(cell) > _LONGEST:
         return Kind.TEXT
-    cell = _plain(cell)
+    cell = plain_digits(cell)
     if _NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell):
         return Kind.NUMBER
     if _CLOCK.fullmatch(cell):
@@ -68,12 +72,20 @@ def is_reading(cell: str) -> bool:
     return kind_of(cell) not in (None, Kind.TEXT)
 
 
+def is_no_reading(cell: str) -> bool:
+    return bool(_NO_READING.fullmatch(cell))
+
+
+def has_either_mark(cell: str) -> bool:
+    return bool(_EITHER_MARK.fullmatch(cell))
+
+
 def kind_of_column(cells: Iterable[str]) -> Kind:
     """Stray text does not make a column text."""
     counts: Counter[Kind] = Counter()
     different: Counter[Kind] = Counter()
     for cell, count in Counter(cells).items():
-        if (kind := kind_of(cell)) and not (kind is Kind.TEXT and _NO_READING.fullmatch(cell)):
+        if (kind := kind_of(cell)) and not (kind is Kind.TEXT and is_no_reading(cell)):
             counts[kind] += count
             different[kind] += 1
     commonest = max((Kind.NUMBER, Kind.CLOCK, Kind.DATE), key=counts.__getitem__)
@@ -85,19 +97,25 @@ class Spelling:
     """One table's conventions. Each reader returns None for text, and NaN for a missing value."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.decimal = {"point": ".", "comma": ",", None: None}[options.decimal]
-        self._thousands_known = self.decimal is not None
+        self._stated = {"point": ".", "comma": ",", None: None}[options.decimal]
+        self.shown: str | None = None
+        """The decimal mark that the table's own cells show."""
+        self._thousands_known = self._stated is not None
         self._date_order = options.date_order
         self._clock = options.clock
         self._origin: datetime | None = None
 
+    @property
+    def decimal(self) -> str:
+        return self.shown or self._stated or "."
+
     def learn_marks(self, cells: Iterable[str]) -> None:
         """Takes the decimal mark from the cells that have only one reading."""
-        if self.decimal:
+        if self.shown:
             return
         marks: Counter[str] = Counter()
         grouped: set[str] = set()
-        for cell in (_plain(c) for c in cells if len(c) <= _LONGEST and ("." in c or "," in c)):
+        for cell in (plain_digits(c) for c in cells if len(c) <= _LONGEST and ("." in c or "," in c)):
             if _EITHER_MARK.fullmatch(cell):
                 continue
             if groups := _GROUPED.fullmatch(cell):
@@ -107,8 +125,8 @@ class Spelling:
             elif _NUMBER.fullmatch(cell):
                 marks["," if "," in cell else "."] += 1
         if marks:
-            self.decimal = "," if marks[","] >= marks["."] else "."
-            self._thousands_known = self.decimal in grouped
+            self.shown = "," if marks[","] >= marks["."] else "."
+            self._thousands_known |= self.shown in grouped
 
     def learn_dates(self, cells: Iterable[str]) -> None:
         for date in filter(None, map(_DATE.fullmatch, cells)):
@@ -123,7 +141,7 @@ class Spelling:
             return float("nan")
         if found is not (Kind.NUMBER if kind is Kind.TEXT else kind):
             return None
-        cell = _plain(cell)
+        cell = plain_digits(cell)
         if kind is Kind.DATE:
             return self._date(cell)
         return self._seconds(cell, self._clock) if kind is Kind.CLOCK else self._number(cell)
@@ -131,7 +149,7 @@ class Spelling:
     def _number(self, cell: str) -> float:
         if either := _EITHER_MARK.fullmatch(cell):
             fraction, whole = float(cell.replace(",", ".")), float(cell.replace(either[1], ""))
-            if either[1] == (self.decimal or "."):
+            if either[1] in (self.decimal, self._stated):
                 return fraction
             if self._thousands_known:
                 return whole
@@ -155,7 +173,7 @@ class Spelling:
 
     def _date(self, cell: str) -> float | None:
         try:
-            moment, seconds = datetime.fromisoformat(cell), 0.0
+            moment, seconds = datetime.fromisoformat(cell.removesuffix(" UTC")), 0.0
         except ValueError:
             date = _DATE.fullmatch(cell)
             assert date

@@ -33,7 +33,7 @@ class Stream:
         else:
             self._pipe, path = file, None
             self._file = self._open.enter_context(tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY))  # noqa: SIM115
-        self.path = path
+        self.path, self.piped = path, self._pipe is not None
         magic = self.read_at(0, 8, last=False)
         self.codec = next((codec for start, codec in _CODECS.items() if magic.startswith(start)), None)
 
@@ -50,7 +50,7 @@ class Stream:
         return self._pipe is None or self.spooled
 
     def reader(self, last: bool = False) -> IO[bytes]:
-        """The decompressed bytes from the start. What a pipe gives is kept, unless this is the `last` pass."""
+        """The decompressed bytes from the start. What a pipe gives is kept, but in the `last` pass."""
         if self._forgotten:
             raise RelfitError(f"{self.name} can be read only once. Save it as a file.")
         cursor = _Cursor(self, last)

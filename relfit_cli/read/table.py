@@ -87,7 +87,7 @@ class Table(ABC):
 
     def unit(self, column: str) -> str | None:
         if self._element_kind(column) in (Kind.CLOCK, Kind.DATE):
-            return "s"
+            return self.options.time_unit or "s"
         return self.declared_units.get(column, headers.parse(column).unit)
 
     def is_date(self, column: str) -> bool:
@@ -129,7 +129,15 @@ class Table(ABC):
     def numbers(
         self, column: str, array: pa.Array, places: Places, kind: Kind | None = None
     ) -> tuple[Floats, dict[int, str]]:
-        """A column's cells as numbers, and a note for each row that holds text."""
+        """A column's cells as numbers, and a note for each row that holds text. Dates stay in seconds."""
+        values, notes = self._numbers(column, array, places, kind)
+        if self.options.time_unit and self._element_kind(column) is Kind.CLOCK:
+            values = values / headers.SECONDS[self.options.time_unit]
+        return values, notes
+
+    def _numbers(
+        self, column: str, array: pa.Array, places: Places, kind: Kind | None
+    ) -> tuple[Floats, dict[int, str]]:
         if not cells.is_text(array.type):
             try:
                 return cells.typed_numbers(array), {}
@@ -140,8 +148,9 @@ class Table(ABC):
             array, kind, self.spelling, partial(self._error, column, places)
         )
         expected = {Kind.DATE: "date", Kind.CLOCK: "time"}.get(kind, "number")
+        label = column if column.isidentifier() else cells.quoted(column)
         return values, {
-            row: f"{self.row_word} {places[row]}, column {column}: {cells.quoted(text)} is not a {expected}"
+            row: f"{self.row_word} {places[row]}, column {label}: {cells.quoted(text)} is not a {expected}"
             for row, text in texts.items()
         }
 

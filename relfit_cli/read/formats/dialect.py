@@ -262,7 +262,9 @@ def _holds_units(row: Row, numeric: list[int], below_header: bool = False) -> bo
     if not cells or any(is_reading(cell) and cell != "1" for cell in cells) or _names_axes(row):
         return False
     known = any(headers.time_unit(cell) or (_UNIT.fullmatch(cell) and kind_of(cell)) for cell in cells)
-    return known or (below_header and len(_words(row, numeric)) == len(numeric) > 1)
+    return known or (
+        below_header and (len(_words(row, numeric)) == len(numeric) > 1 or set(row) <= {"-", ""})
+    )
 
 
 def _with_unit(name: str, unit: str) -> str:

@@ -11,6 +11,7 @@ from ..stream import Stream
 
 _FIRST_CHUNK = 1 << 20
 _CHUNK = 4 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
 
 
 class Lines:
@@ -46,7 +47,8 @@ class Lines:
                     data = decoder.decode(data, len(data) < size).replace("\ufeff", "").encode()
                 except UnicodeError:
                     raise RelfitError(
-                        f"{self._stream.name} is not {encoding} text throughout. Give --encoding, or save it as UTF-8."
+                        f"{self._stream.name} is not {encoding} text throughout. "
+                        "Give --encoding, or save it as UTF-8."
                     ) from None
             size = _CHUNK
             yield data
@@ -57,13 +59,15 @@ class Lines:
         # Up to a line's end, in whole units of UTF-16, so that no character is cut.
         head = data if len(data) < _FIRST_CHUNK else data[: data.rfind(b"\n") + 1] or data
         head = head[: len(head) // 2 * 2] if b"\0" in head else head
-        match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1).best()
-        if match is None or "\0" in str(match):
-            raise RelfitError(
-                f"{self._stream.name} is neither text nor a format that relfit reads. "
-                "Save it as CSV or Parquet, or give --encoding."
-            )
-        return match.encoding
+        matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=float("inf"))
+        # Text that is valid UTF-8 is hardly ever anything else, however odd its characters look.
+        for match in sorted(matches, key=lambda match: _ENCODINGS.index(match.encoding)):
+            if "\0" not in str(match) and (match.encoding != "utf_16_le" or "\n" in str(match)):
+                return match.encoding
+        raise RelfitError(
+            f"{self._stream.name} is neither text nor a format that relfit reads. "
+            "Save it as CSV or Parquet, or give --encoding."
+        )
 
 
 def _last_row_end(data: bytes) -> int:

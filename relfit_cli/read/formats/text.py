@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import zip_longest
 
@@ -16,7 +16,8 @@ from ...arrow import from_numpy, from_texts, to_numpy
 from ...errors import RelfitError
 from ...options.reading import ReadOptions
 from .. import limits
-from ..spelling import MISSING, Kind, is_reading, kind_of_column
+from ..headers import names_a_key
+from ..spelling import MISSING, Kind, has_either_mark, is_reading, kind_of_column
 from ..stream import Stream
 from ..table import Places, Raw, Table, all_places
 from .dialect import sniff
@@ -45,14 +46,26 @@ class TextTable(Table):
         self.spelling.learn_marks(
             cell for column, cells in sample.items() if self.kinds[column] is Kind.NUMBER for cell in cells
         )
+        if dialect.separator == ";" and not (self.spelling.shown or options.decimal):
+            self._refuse_thousands_points(sample)
         if dialect.titles:
             self.assumptions.append(
                 f"{dialect.titles} line{'s' * (dialect.titles > 1)} above the table skipped"
             )
-        if not self.named:
+        if not self.named and dialect.separator != " ":
             self.assumptions.append("no header")
         if self.spelling.decimal == "," and not options.decimal:
             self.assumptions.append("decimal commas")
+
+    def _refuse_thousands_points(self, sample: Mapping[str, Sequence[str]]) -> None:
+        """Semicolons come from places where 1.234, in a column with 987, is a count."""
+        for column, cells in sample.items():
+            doubtful = [cell for cell in cells if "." in cell and has_either_mark(cell)]
+            if doubtful and not names_a_key(column) and any(len(c) == 3 and c.isdecimal() for c in cells):
+                raise RelfitError(
+                    f"{self.name}, column {column}: {doubtful[0]} may have a decimal or a thousands point. "
+                    "Give --decimal point or --decimal comma."
+                )
 
     def _head(self) -> tuple[list[str], bool]:
         """The first lines, and whether they are all."""
@@ -110,7 +123,7 @@ class TextTable(Table):
         return Raw(dict(zip(wanted, arrays, strict=True)), places), lines
 
     def _parse(self, chunk: bytes, wanted: list[str], floats: set[str], block: int) -> list[pa.Array] | None:
-        """A row for every line, blank or not. None where a line has another width, or text is among `floats`."""
+        """A row a line, blank or not. None where a line has another width, or text is among `floats`."""
         names = [str(self._places[column]) for column in wanted]
         types = [pa.float64() if column in floats else pa.string() for column in wanted]
         with suppress(pa.ArrowInvalid):
@@ -126,7 +139,7 @@ class TextTable(Table):
                     column_types=dict(zip(names, types, strict=True)),
                     include_columns=names,
                     null_values=MISSING,
-                    decimal_point=self.spelling.decimal or ".",
+                    decimal_point=self.spelling.decimal,
                     check_utf8=False,
                 ),
             )
@@ -164,7 +177,9 @@ class TextTable(Table):
                 row = [cell.strip() for cell in cells]
                 if row and row[-1].endswith("\n\0"):
                     raise csv.Error
-                if any(row) and row != ["\0"] and row != self._dialect.header:
+                # In a PTS file each scan begins with its number of points.
+                counts = self.cloud and len(row) == 1 and row[0].isdecimal()
+                if any(row) and row not in (["\0"], self._dialect.header) and not counts:
                     # Editors strip the tabs at a line's end, and with them its empty cells.
                     stripped = separator == "\t" and len(row) > 1 and reader.line_num <= ended
                     if any(row[width:]) or (len(row) < width and not stripped):
@@ -174,8 +189,8 @@ class TextTable(Table):
                 place = line + reader.line_num
         except csv.Error:
             raise RelfitError(
-                f"{self.name}, line {place}: a quote is never closed, or a cell is over {csv.field_size_limit():,} "
-                "characters long. Correct that line."
+                f"{self.name}, line {place}: a quote is never closed, or a cell is over "
+                f"{csv.field_size_limit():,} characters long. Correct that line."
             ) from None
         arrays = [from_texts([row[place] for row in rows]) for place in map(self._places.__getitem__, wanted)]
         return arrays, np.array(places, np.int64)

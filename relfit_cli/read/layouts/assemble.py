@@ -10,7 +10,9 @@ from ...arrow import from_numpy
 from ...batch import Batch, Floats, Integers, Mask
 from ...errors import RelfitError
 from .. import frames, limits
+from ..headers import SECONDS
 from ..plan import Plan
+from ..spelling import Kind
 from ..table import Table
 
 _ONES = np.ones(0)
@@ -156,6 +158,8 @@ def _axis(curves: Ragged, plan: Plan, table: Table) -> list[str]:
     """Puts x into its final form among the columns, and names them."""
     names = list(plan.x)
     _count_from_earliest(curves, plan, table)
+    if len(plan.x) == 1 and table.kinds[plan.x[0]] is Kind.CLOCK:
+        _refuse_past_midnight(curves, plan.x[0], table)
     if plan.grid:
         names = [_START, _END][: len(plan.grid.x)]
         _lay_on_grid(curves, plan, plan.grid, names)
@@ -186,7 +190,19 @@ def _count_from_earliest(curves: Ragged, plan: Plan, table: Table) -> None:
         earliest = np.fmin.reduceat(curves.columns[dates[0]], curves.offsets[:-1][lengths > 0])
         origin = np.repeat(earliest, lengths[lengths > 0])
         # Seconds since 1970 hold a microsecond, but not exactly.
-        curves.columns |= {name: np.round(curves.columns[name] - origin, 6) for name in dates}
+        unit = SECONDS[table.options.time_unit or "s"]
+        curves.columns |= {name: np.round(curves.columns[name] - origin, 6) / unit for name in dates}
+
+
+def _refuse_past_midnight(curves: Ragged, column: str, table: Table) -> None:
+    """Times of day that rise throughout, but for one fall from late to early."""
+    hours = curves.columns[column] * SECONDS[table.options.time_unit or "s"] / 3600
+    falls = np.setdiff1d(np.flatnonzero(np.diff(hours) < 0) + 1, curves.offsets)
+    fallen, first, count = np.unique(curves.curves_of(falls), return_index=True, return_counts=True)
+    ends_earlier = hours[curves.offsets[fallen + 1] - 1] < hours[curves.offsets[fallen]]
+    late, early = hours[falls[first] - 1], hours[falls[first]]
+    for curve in fallen[(count == 1) & ends_earlier & (late < 24) & (late - early > 12)].tolist():
+        curves.invalid.setdefault(curve, f"{column} seems to pass midnight: write the date in it too")
 
 
 def _lay_on_grid(curves: Ragged, plan: Plan, grid: frames.Grid, names: list[str]) -> None:
@@ -218,6 +234,6 @@ def _shared(rows: list[Floats], curves: Ragged) -> tuple[Floats, Integers]:
                 len(curves), np.int64
             )
     if curves.stacked is not None:
-        return curves.stacked, curves.offsets[:-1]
+        return np.ascontiguousarray(curves.stacked), curves.offsets[:-1]
     x = rows[0][None] if len(rows) == 1 else np.array(rows).reshape(len(rows), int(curves.offsets[-1]))
     return x, curves.offsets[:-1]

@@ -16,10 +16,10 @@ def batch_of(groups: Groups, plan: Plan, table: Table) -> Batch:
     places = {name: place for place, name in enumerate(plan.values)}
     texts = {}
     for column in groups.faults:
-        for group, note in groups.notes(column).items():
+        for key, note in groups.notes(column).items():
             if names[column] not in places:
                 raise table.refusal(note)
-            texts[group * width + places[names[column]]] = note
+            texts[key * width + places[names[column]]] = note
     shared, values = assemble(groups.ragged(plan), plan, table)
     count, lengths = len(shared), np.diff(shared.offsets)
     group, place = np.divmod(np.arange(count * width), width)

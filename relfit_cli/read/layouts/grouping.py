@@ -24,7 +24,8 @@ class Groups:
     keys: list[pa.Array]
     """A row a curve."""
     offsets: Integers
-    numbers: list[Floats] | Floats
+    numbers: Floats
+    """A row for each column."""
     faults: dict[int, dict[int, str]]
     """By column and point."""
 
@@ -53,7 +54,7 @@ class Groups:
             c: {p - low: note for p, note in notes.items() if low <= p < high}
             for c, notes in self.faults.items()
         }
-        keys, numbers = [key[start:stop] for key in self.keys], [column[low:high] for column in self.numbers]
+        keys, numbers = [key[start:stop] for key in self.keys], self.numbers[:, low:high]
         return Groups(keys, self.offsets[start : stop + 1] - low, numbers, faults)
 
 
@@ -68,50 +69,46 @@ def pieces(offsets: Integers, points: int) -> Iterator[tuple[int, int]]:
 
 
 def together(table: Table, blocks: Iterable[Block], seen: SeenKeys | None) -> Iterator[Groups]:
-    """For rows that come curve by curve. Only a curve that goes on over several blocks is copied."""
+    """For rows that come curve by curve. A block's last curve waits for the next block."""
     pending: list[Block] = []
     points = 0
     for block in blocks:
         starts = run_starts(block.keys, pending[-1].keys if pending else None, len(block))
-        keys = [key.take(from_numpy(starts)) for key in block.keys]
-        if seen and len(starts):
-            seen.add(keys)
-        lead = int(starts[0]) if len(starts) else len(block)
-        if lead:
-            pending.append(block.cut(0, lead))
-            points += lead
-        if points > limits.CURVE_POINTS:
+        if points + (starts[0] if len(starts) else len(block)) > limits.CURVE_POINTS:
             raise too_long(table)
         if not len(starts):
+            pending.append(block)
+            points += len(block)
             continue
+        keys, last = [key.take(from_numpy(starts)) for key in block.keys], int(starts[-1])
+        if seen:
+            seen.add(keys)
         if pending:
-            yield _joined(pending)
+            keys = [pa.concat_arrays([a[:1], b]) for a, b in zip(pending[0].keys, keys, strict=True)]
+            starts = np.concatenate([[0], points + starts])
         if len(starts) > 1:
-            whole = block.cut(lead, int(starts[-1]))
-            yield Groups([key[:-1] for key in keys], starts - lead, whole.numbers, whole.faults)
-        pending = [block.cut(int(starts[-1]), len(block))]
-        points = len(pending[0])
+            pending.append(block.cut(0, last))
+            yield _joined(pending, [key[:-1] for key in keys], starts)
+        pending, points = [block.cut(last, len(block))], len(block) - last
     if seen:
         seen.check()
     if pending:
-        yield _joined(pending)
+        keys = [pa.concat_arrays([key[:1]]) for key in pending[0].keys]
+        yield _joined(pending, keys, np.array([0, points]))
 
 
-def _joined(blocks: list[Block]) -> Groups:
-    """One curve. It empties the list as it goes, so that a huge curve is not held twice."""
-    total = sum(map(len, blocks))
-    keys = [key.take(from_numpy(np.zeros(1, np.int8))) for key in blocks[0].keys]
-    joined = Groups(keys, np.array([0, total]), np.empty((len(blocks[0].numbers), total)), {})
+def _joined(blocks: list[Block], keys: list[pa.Array], offsets: Integers) -> Groups:
+    """It empties the list as it goes, so that a huge curve is not held twice."""
+    joined = Groups(keys, offsets, np.empty((len(blocks[0].numbers), offsets[-1])), {})
     blocks.reverse()
     start = 0
     while blocks:
         block = blocks.pop()
-        for column, (target, values) in enumerate(zip(joined.numbers, block.numbers, strict=True)):
-            target[start : start + len(block)] = values
-            for row, note in block.faults.get(column, {}).items():
-                joined.faults.setdefault(column, {})[start + row] = note
+        for column, target in enumerate(joined.numbers):
+            target[start : start + len(block)] = block.numbers[column]
+        for column, notes in block.faults.items():
+            joined.faults.setdefault(column, {}).update({start + row: note for row, note in notes.items()})
         start += len(block)
-        if total > _RELEASE_POINTS:
-            del block, values
+        if offsets[-1] > _RELEASE_POINTS:
             pa.default_memory_pool().release_unused()
     return joined

@@ -67,6 +67,13 @@ def _hashes(key: pa.Array) -> NDArray[np.uint64]:
     return np.where(to_numpy(key.is_null()), _ODD, np.diff(sums[ends]))
 
 
+def hashes(keys: Sequence[pa.Array]) -> NDArray[np.uint64]:
+    combined = _hashes(keys[0])
+    for key in keys[1:]:
+        combined = _mixed(combined + _ODD) + _hashes(key)
+    return combined
+
+
 class SeenKeys:
     """Keeps 8 bytes a curve, and looks for a repeat each time that their number has doubled."""
 
@@ -78,18 +85,15 @@ class SeenKeys:
     def add(self, keys: Sequence[pa.Array]) -> None:
         if not keys:
             return
-        hashes = _hashes(keys[0])
-        for key in keys[1:]:
-            hashes = _mixed(hashes + _ODD) + _hashes(key)
-        self._hashes.append(hashes)
-        self.count += len(hashes)
+        self._hashes.append(hashes(keys))
+        self.count += len(keys[0])
         if self.count >= 2 * self._checked:
             self.check()
 
     def check(self) -> None:
         if self.count > self._checked:
             self._hashes, self._checked = [np.concatenate(self._hashes)], self.count
-            (hashes,) = self._hashes
-            hashes.sort()
-            if (hashes[1:] == hashes[:-1]).any():
+            (seen,) = self._hashes
+            seen.sort()
+            if (seen[1:] == seen[:-1]).any():
                 raise self._error

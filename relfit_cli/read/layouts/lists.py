@@ -42,7 +42,7 @@ def _flattened(table: Table, plan: Plan, block: Block, lists: list[str], scalars
         for row in np.flatnonzero(own[name] != own[plan.values[0]]).tolist():
             if own[plan.values[0]][row]:
                 invalid[row] = (
-                    f"{plan.values[0]} has {own[plan.values[0]][row]:,} values, but {name} has {own[name][row]:,}"
+                    f"it has {own[plan.values[0]][row]:,} values, but {name} has {own[name][row]:,}"
                 )
             lengths[row] = 0
     curves = Ragged(block.keys[: len(plan.keys)], np.concatenate([[0], np.cumsum(lengths)]), {}, [], invalid)

@@ -13,7 +13,7 @@ from .grouping import Groups
 
 def batch_of(groups: Groups, plan: Plan, table: Table) -> Batch:
     clouds = groups.ragged(plan)
-    if isinstance(groups.numbers, np.ndarray) and not plan.data:
+    if not plan.data:
         clouds.stacked = groups.numbers[: len(plan.x)]
     for column in sorted(groups.faults, reverse=True):
         clouds.invalid |= groups.notes(column)

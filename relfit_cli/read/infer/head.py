@@ -6,17 +6,27 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from ..arrow import to_numpy
-from ..batch import Floats, Integers
-from ..errors import RelfitError
-from . import cells, headers
-from .plan import Plan
-from .spelling import Kind, kind_of
-from .table import Table, all_places
+from ...arrow import to_numpy
+from ...batch import Floats, Integers
+from ...errors import RelfitError
+from .. import cells, headers
+from ..layouts.keys import hashes
+from ..plan import Plan
+from ..spelling import Kind, kind_of
+from ..table import Table, all_places
 
 _ROWS = 20_000
 _CELLS = 400_000
+_ROWS_A_CURVE = 1.5
+"""With fewer on average, a column names points and not curves."""
+
+
+def _distinct(parts: list[NDArray[np.uint64]]) -> NDArray[np.uint64]:
+    values = np.concatenate(parts)
+    values.sort()
+    return values[np.concatenate([[True], values[1:] != values[:-1]])]
 
 
 class Head:
@@ -78,7 +88,7 @@ class Head:
     def is_stepped(self, column: str) -> bool:
         """Whether it mostly stays the same from row to row, as a key does."""
         codes = self._codes(column)
-        return len(codes) > 1 and 2 * np.count_nonzero(np.diff(codes)) < len(codes) - 1
+        return bool(2 * np.count_nonzero(np.diff(codes)) < len(codes) - 1)
 
     def is_sorted(self, column: str) -> bool:
         """But for the steps back to the start of the next curve."""
@@ -93,9 +103,14 @@ class Head:
             (values == np.round(values)).all() and (self.is_stepped(column) or (np.diff(values) == 1).all())
         )
 
-    def groups(self, column: str, x: str) -> bool:
-        """Whether `column` looks like a key, under each value of which `x` goes through the same values."""
-        return self.is_stepped(column) and 3 * self._count([x]) <= 2 * self._count([column, x])
+    def marks_curves(self, column: str, x: str) -> bool:
+        """Whether `column` changes, and only where `x` turns back to begin another curve."""
+        changes = np.diff(self._codes(column)) != 0
+        if not changes.any() or not self.is_stepped(column) or self._table.kinds[x] is Kind.TEXT:
+            return False
+        steps = np.sign(np.diff(self._read(x)[0]))
+        onward = 1 if np.nansum(steps[~changes]) >= 0 else -1
+        return bool((steps[changes] == -onward).all() and (steps[~changes] == onward).any())
 
     def runs_on(self, date: str, clock: str) -> bool:
         """Whether a time of day starts again within hours of where it stopped, as the date changes."""
@@ -122,16 +137,28 @@ class Head:
     def _is_key(self, column: str, keys: list[str], axis: list[str], plan: Plan) -> bool:
         rows, named = len(self._sample[1]), headers.names_a_key(column)
         before, after = self._count(keys), self._count([*keys, column])
-        if after == before:
-            return before < rows or rows == 1 or named or self.rows() is None or self.is_stepped(column)
         repeats = not axis or self._count([*keys, *axis]) < 0.75 * rows
-        if 1.5 * after > rows:
-            # A value for almost every row is a key only where the curves' other rows are yet to come.
+        if _ROWS_A_CURVE * after > rows and self.rows() is None:
             label = named or self._table.kinds[column] is Kind.TEXT
-            scattered = repeats and bool(axis) and self._count(axis) * 100 < rows
-            return self.rows() is None and (scattered or (label and not keys and plan.layout != "points"))
-        leading = self.precedes(column, (axis or plan.values)[0])
-        return named or repeats or leading or not keys
+            likely = after == before or repeats or (label and not keys)
+            return likely and self._recurs([*keys, column])
+        if after == before:
+            return True
+        if _ROWS_A_CURVE * after > rows:
+            return named and repeats and bool(axis)
+        return named or repeats or not keys or self.precedes(column, (axis or plan.values)[0])
+
+    def _recurs(self, keys: list[str]) -> bool:
+        """Keys that are new on nearly every row of the head name single points, unless they come back."""
+        seen, rows, checked = [], 0, 0
+        for block in self._table.blocks((), keys):
+            seen.append(hashes(block.keys))
+            rows += len(block)
+            if rows >= 1.5 * checked:
+                seen, checked = [_distinct(seen)], rows
+                if _ROWS_A_CURVE * len(seen[0]) <= rows:
+                    return True
+        return _ROWS_A_CURVE * len(_distinct(seen)) <= rows
 
     def _is_filled(self, column: str, keys: list[str]) -> bool:
         array, places = self._sample[0][column], self._sample[1]
@@ -144,8 +171,8 @@ class Head:
         heads_groups = not blank[0] and len(set(written)) == len(written) > 1
         if heads_groups and (headers.names_a_key(column) or not (keys or self._places[column])):
             raise RelfitError(
-                f"{self._table.name}, {self._table.row_word} {places[np.argmax(blank)]}: {column} is empty, as under "
-                "a merged cell. Fill in the key on every row, or give --by."
+                f"{self._table.name}, {self._table.row_word} {places[np.argmax(blank)]}: "
+                f"{column} is empty, as under a merged cell. Fill in the key on every row, or give --by."
             )
         return bool(headers.names_a_key(column) and len(written))
 
@@ -172,7 +199,7 @@ class Head:
     def no_number(self, column: str) -> RelfitError:
         return RelfitError(
             f"{self._table.name}: column {column} holds text such as {self._example(column)}, not numbers. "
-            "Keep units in the header and only numbers below it, or name other columns with --x, --y and --by."
+            "Keep only numbers below the header, or name other columns with --x, --y and --by."
         )
 
     def too_few_numbers(self) -> RelfitError:

@@ -1,0 +1,40 @@
+"""Settles the layout and the role of each column. Where two readings are likely, it asks for an option."""
+
+from collections.abc import Callable
+
+from ...batch import Request
+from ..cells import listed
+from ..frames import Grid
+from ..plan import Plan
+from ..small import SmallTable
+from ..spelling import Kind
+from ..table import Table
+from . import clouds, tall, wide
+from .draft import Draft
+from .head import Head
+
+
+def infer(
+    table: Table, head: Head, request: Request, sigma: bool, read_table: Callable[..., SmallTable]
+) -> Plan:
+    draft, options = Draft(table, head, request), table.options
+    plan = draft.plan
+    if request.dimensions and options.layout not in (None, "points"):
+        raise draft.error(f"a shape is fitted to points, not to --layout {options.layout}. Leave that out")
+    if options.layout == "points" and not request.dimensions:
+        raise draft.error("--layout points needs a shape. Give --model sphere or another")
+    if options.frames and not request.dimensions:
+        plan.grid = Grid.of_table(read_table(options.frames, options), options.weight)
+    draft.take_named(sigma)
+    if request.dimensions:
+        clouds.settle(draft)
+    elif options.layout == "lists" or (not options.layout and draft.of_kind(Kind.LIST)):
+        wide.settle_lists(draft)
+    elif values := wide.row_values(draft):
+        wide.settle_rows(draft, values)
+    else:
+        tall.settle(draft)
+    head.require_numbers(plan)
+    if draft.free and not table.cloud:
+        plan.assumptions.append(f"not used: {listed(list(draft.free))}")
+    return plan

@@ -1,0 +1,88 @@
+"""Which columns are x."""
+
+import re
+
+from .. import headers
+from ..cells import listed
+from ..frames import Edges
+from ..spelling import Kind
+from .draft import Draft, name, time_column
+
+_PREDICTORS = (("x", "y", "z"), ("x1", "x2", "x3"), ("i", "j", "k"), ("col", "row"), ("column", "row"))
+
+
+def settle(draft: Draft, columns: list[str], measured: list[str]) -> None:
+    plan, count, unit = draft.plan, draft.request.predictors, draft.table.unit
+    if count == 0:
+        plan.x = []
+    elif plan.x:
+        plan.edges = Edges.among(plan.x, unit) if count == 1 and len(plan.x) == 2 else None
+        if not plan.edges and len(plan.x) != count:
+            raise draft.error(
+                f"the model has {count} predictor{'s' * (count > 1)}, but --x names {listed(plan.x)}"
+            )
+    elif count > 1:
+        plan.x = draft.take(_several(draft, columns, measured))
+    elif edges := Edges.among(columns, unit):
+        plan.edges = edges
+    else:
+        plan.x = draft.take([_named(draft, columns) or _by_order(draft, columns, measured)])
+    if plan.edges:
+        plan.x = draft.take(plan.edges.columns)
+
+
+def _several(draft: Draft, columns: list[str], measured: list[str]) -> list[str | None]:
+    count = draft.request.predictors
+    for names in _PREDICTORS:
+        found = [headers.find(columns, [predictor]) for predictor in names[:count]]
+        if len(found) == count and all(found) and (draft.y or len(measured) > count):
+            return found
+    raise draft.error(f"the model has {count} predictors. Name them with --x, of {listed(columns)}")
+
+
+def _named(draft: Draft, columns: list[str]) -> str | None:
+    kinds, head = draft.table.kinds, draft.head
+    named = time_column(columns) or headers.find(columns, ["x"])
+    if named and f"{named} #2" in kinds:
+        raise draft.error(f"several columns are named {named}. Give each curve its own rows, under a key")
+    dates = [column for column in columns if kinds[column] is Kind.DATE]
+    if named and kinds[named] is Kind.CLOCK and dates and head.runs_on(dates[0], named):
+        raise draft.error(
+            f"the curves go on over days. Join {dates[0]} and {named} in one column, or give --x"
+        )
+    varying = (c for c in _calendar(draft, columns) if kinds[c] is Kind.LIST or not head.is_stepped(c))
+    return named or next(varying, None) or time_column(draft.plan.data)
+
+
+def _calendar(draft: Draft, columns: list[str]) -> list[str]:
+    kinds = draft.table.kinds
+    timed = [column for column in columns if kinds[column] in (Kind.DATE, Kind.CLOCK)]
+    return timed + [c for c in columns if name(c) in headers.CALENDAR and kinds[c] is not Kind.TEXT]
+
+
+def _by_order(draft: Draft, columns: list[str], measured: list[str]) -> str:
+    """x comes after the keys and before the values."""
+    head, lists = draft.head, draft.plan.layout == "lists"
+    valued = bool(draft.y or headers.find(columns, headers.VALUE))
+    measured, enough = (
+        [column for column in measured if name(column) not in headers.VALUE],
+        1 if valued else 2,
+    )
+    while len(measured) > enough and not lists and head.marks_curves(*measured[:2]):
+        if re.fullmatch(r"x\d", name(measured[0])):
+            break
+        measured = measured[1:]
+    if len(measured) == enough or (
+        len(measured) > 2 and not (valued or lists) and head.is_sorted(measured[0])
+    ):
+        draft.plan.assumptions.append(f"x from {measured[0]}")
+        return measured[0]
+    if len(measured) > enough:
+        question = "x" if valued else "x, and which holds the values"
+        raise draft.error(
+            f"which of {listed(measured)} is {question}? Give --x{'' if valued else ' and --y'}"
+        )
+    counters = [column for column in columns if name(column) in headers.FRAME_NUMBER | {"index"}]
+    for column in [*_calendar(draft, columns), *counters]:
+        return column
+    raise head.too_few_numbers()

@@ -1,0 +1,71 @@
+"""Whether a table holds points, and which columns are their coordinates."""
+
+from .. import headers
+from ..cells import listed
+from ..frames import header_time
+from ..spelling import Kind
+from ..table import Table
+from .draft import Draft, name
+from .head import Head
+
+
+def is_cloud(table: Table, head: Head) -> bool:
+    options = table.options
+    if options.layout or options.frames:
+        return options.layout == "points"
+    if table.cloud or options.z:
+        return True
+    if options.x or options.y or Kind.LIST in table.kinds.values():
+        return False
+    if not table.named:
+        numeric = [column for column in table.columns if table.kinds[column] is Kind.NUMBER]
+        return len(numeric) >= 3 and not head.is_sorted(numeric[0]) and not head.is_stepped(numeric[0])
+    timed = headers.find(table.columns, headers.TIMES) or sum(map(bool, map(header_time, table.columns))) > 1
+    return not timed and all(headers.find(table.columns, [axis]) for axis in headers.COORDINATES)
+
+
+def settle(draft: Draft) -> None:
+    plan, table, dimensions = draft.plan, draft.table, draft.request.dimensions
+    plan.layout = "points"
+    x, y, z = given = plan.x[0] if plan.x else None, draft.y, draft.take_one(draft.options.z, "--z")
+    if len(plan.x) > 1:
+        found = plan.x
+    elif x and y and not z and 2 in dimensions:
+        found = [x, y]
+    else:
+        named = [typed or headers.find(draft.free, [axis]) for typed, axis in zip(given, "xyz", strict=True)]
+        found = [column for column in named if column]
+        if not (named[0] and named[1]):
+            found = [] if any(given) else _unnamed_coordinates(draft)
+    size = next((size for size in dimensions if size <= len(found)), None)
+    if size is None or (size < len(found) and (z or len(plan.x) > 1)):
+        needed = " or ".join(map(str, sorted(dimensions)))
+        raise draft.error(
+            f"the shape needs {needed} coordinates, and the columns are {listed(table.columns)}. "
+            f"Name them with {'--x, --y and --z' if min(dimensions) == 3 else '--x and --y'}"
+        )
+    plan.x = draft.take(found[:size])
+    if list(map(name, plan.x)) != list("xyz"[:size]) and not any(given):
+        plan.assumptions.append(f"coordinates from {listed(plan.x)}")
+    if not table.cloud:
+        draft.take_keys(column for column in draft.free if column not in found and _may_label(draft, column))
+
+
+def _may_label(draft: Draft, column: str) -> bool:
+    if draft.table.kinds[column] is not Kind.NUMBER or headers.names_a_key(column):
+        return True
+    leads = draft.head.precedes(column, draft.plan.x[0])
+    return leads and name(column) not in headers.COORDINATES and draft.head.is_stepped(column)
+
+
+def _unnamed_coordinates(draft: Draft) -> list[str]:
+    numeric, dimensions = draft.measured(), draft.request.dimensions
+    if draft.table.named:
+        return numeric if len(numeric) <= 3 else []
+    spare = len(numeric) > min(dimensions) and not (draft.table.cloud or draft.options.by)
+    if spare and draft.head.is_label(numeric[0]):
+        raise draft.error(
+            f"there is no header, and {numeric[0]} may be a key or a coordinate. "
+            f"Give --by {numeric[0]}, or --x {','.join(numeric[: max(dimensions)])}"
+        )
+    return numeric[:3]

@@ -1,0 +1,77 @@
+"""The layouts of curves with a point a row: `long` has one column of values, and `columns` several."""
+
+from .. import headers
+from ..cells import listed
+from ..plan import CURVE_KEY
+from ..spelling import Kind
+from . import axis
+from .draft import Draft, name, time_column
+
+
+def settle(draft: Draft) -> None:
+    plan, table = draft.plan, draft.table
+    if not plan.grid:
+        axis.settle(draft, list(draft.free), draft.measured())
+    elif not plan.x:
+        # The table's own times only show whether the rows are in the frames' order.
+        plan.x = draft.take([time_column(draft.free) or headers.find(draft.free, headers.FRAME_NUMBER)])
+    x = plan.x[0] if plan.x else time_column(plan.data) or [table.columns[0], *plan.data][-1]
+    plan.values = draft.take([draft.y] if draft.y else _values(draft, x))
+    plan.layout = draft.options.layout or ("long" if len(plan.values) == 1 else "columns")
+    unanchored = not (draft.request.predictors or time_column(plan.data) or draft.options.layout)
+    if len(plan.values) > 1 and (plan.layout == "long" or unanchored):
+        raise draft.error(f"which of {listed(plan.values)} holds the values? Give --y")
+    if plan.layout == "long" and not draft.y and name(plan.values[0]) not in headers.VALUE:
+        plan.assumptions.append(f"values from {plan.values[0]}")
+    for column in _among_values(draft, draft.of_kind(Kind.TEXT), plan.values):
+        if not draft.options.by and name(column) not in headers.REMARK and not headers.names_a_key(column):
+            raise draft.head.no_number(column)
+    draft.take_keys(column for column in draft.free if _may_label(draft, column, x))
+    if plan.layout == "columns" and CURVE_KEY in plan.keys:
+        raise draft.error(
+            f"this layout adds the key {CURVE_KEY}, which is a column too. Rename it, or give --y"
+        )
+
+
+def _among_values(draft: Draft, columns: list[str], values: list[str]) -> list[str]:
+    return [c for c in columns if draft.head.precedes(values[0], c) and draft.head.precedes(c, values[-1])]
+
+
+def _may_label(draft: Draft, column: str, x: str) -> bool:
+    head = draft.head
+    if name(column) in headers.TIMES - headers.CALENDAR or not head.may_be_key(column):
+        return False
+    if draft.table.kinds[column] is not Kind.NUMBER or headers.names_a_key(column):
+        return True
+    if name(column) in headers.COORDINATES:
+        return name(x) != "x"
+    if name(column) in headers.UNCERTAINTY | {"weight"}:
+        return False
+    across = head.precedes(column, x) != head.precedes(draft.plan.values[0], x)
+    return across or head.marks_curves(column, x)
+
+
+def _values(draft: Draft, x: str) -> list[str]:
+    head, layout = draft.head, draft.options.layout
+    measured = [column for column in draft.measured() if name(column) not in headers.TIMES]
+    others = [column for column in measured if name(column) != "weight"]
+    measured = others if others or draft.plan.framed else measured
+    if headers.find(measured, ["x"]) and len(measured) > 1:
+        others = [column for column in measured if name(column) not in headers.COORDINATES]
+        if not others and not layout:
+            raise draft.error(f"which of {listed(measured)} holds the values? Give --y, or --layout columns")
+        measured = others or measured
+    value = headers.find(measured, headers.VALUE - {"y"}) or headers.find(measured, ["y"])
+    if value and layout != "columns":
+        return [column for column in measured if headers.as_written(column) == value]
+    if len(measured) > 1:
+        measured = [column for column in measured if not head.marks_curves(column, x)] or measured
+    after = [column for column in measured if not head.precedes(column, x)]
+    before = [column for column in measured if head.precedes(column, x) and not head.is_stepped(column)]
+    values = (before if before and all(map(head.is_stepped, after)) else after) or measured[-1:]
+    if not values:
+        raise head.too_few_numbers()
+    # A curve may bear a name that is usually a key's, such as Mouse.
+    among = filter(headers.names_a_key, _among_values(draft, draft.of_kind(Kind.NUMBER), values))
+    chosen = {*values, *(column for column in among if not head.is_stepped(column))}
+    return [column for column in draft.table.columns if column in chosen]

@@ -1,0 +1,114 @@
+"""The layouts with a curve a row: `rows` and `lists`."""
+
+import re
+from collections import Counter
+
+from .. import headers
+from ..cells import listed, quoted
+from ..frames import Grid, header_time
+from ..spelling import Kind, is_no_reading
+from . import axis
+from .draft import Draft, name, time_column
+
+_NO_VALUES = headers.UNCERTAINTY | {"weight"}
+
+
+def settle_lists(draft: Draft) -> None:
+    plan, kinds = draft.plan, draft.table.kinds
+    plan.layout = "lists"
+    lists = draft.of_kind(Kind.LIST)
+    if not plan.grid:
+        axis.settle(draft, lists, [column for column in lists if name(column) not in _NO_VALUES])
+    rest = [column for column in draft.of_kind(Kind.LIST) if name(column) not in _NO_VALUES | headers.TIMES]
+    plan.values = draft.take([draft.y or headers.find(rest, headers.VALUE)]) or draft.take(rest)
+    if len(plan.values) != 1 or any(kinds[column] is not Kind.LIST for column in [*plan.x, *plan.values]):
+        raise draft.error(
+            f"which lists are x and the values, of {listed(draft.table.columns)}? Give --x and --y"
+        )
+    _take_the_rest(draft)
+
+
+def settle_rows(draft: Draft, values: list[str]) -> None:
+    plan = draft.plan
+    if plan.x or draft.y or draft.request.predictors > 1:
+        raise draft.error("--layout rows has one x, in the headers, and no --x or --y. Choose another layout")
+    plan.layout, plan.values = "rows", draft.take(values)
+    plan.grid = plan.grid or Grid.of_headers(draft.table.name, values)
+    _take_the_rest(draft)
+
+
+def _take_the_rest(draft: Draft) -> None:
+    plan, table = draft.plan, draft.table
+    single = [column for column in plan.data if table.kinds[column] is not Kind.LIST]
+    plan.data = [column for column in plan.data if column not in single]
+    plan.constants = list(dict.fromkeys([*single, *plan.constants]))
+    if not draft.options.by:
+        others = {*draft.free, *single}
+        plan.keys = draft.take([c for c in table.columns if c in others and draft.head.may_be_key(c)])
+
+
+def row_values(draft: Draft) -> list[str]:
+    """The value columns, if the table has a curve a row."""
+    layout = draft.options.layout
+    tall = draft.plan.x or draft.y or draft.request.predictors != 1 or time_column(draft.free)
+    if layout != "rows" and (layout or tall):
+        return []
+    timed = _timed(draft)
+    if draft.plan.grid:
+        return _one_for_each_frame(draft, timed, len(draft.plan.grid))
+    if len(timed) < 2:
+        if layout:
+            raise draft.error("the headers are not times such as 0.5 or 0-10s. Give the times with --frames")
+        return []
+    if not layout and re.fullmatch(r"([a-z]+_?)0*1 \1 ?0*2", " ".join(map(name, timed[:2]))):
+        if headers.find(draft.free, headers.VALUE):
+            return []
+        raise draft.error(f"{listed(timed, 3)} may be times or labels. Give --frames, or --layout rows")
+    others = [column for column in draft.measured() if not header_time(column)]
+    bare = not any(time and (time[1] is not None or time[2]) for time in map(header_time, timed))
+    if not layout and bare and len(others) == 1 and len(draft.free) == len(timed) + 1:
+        raise draft.error(
+            f"{listed(others)} may be a key or the x of the curves {listed(timed, 3)}. "
+            "Give --layout rows or --layout columns"
+        )
+    _refuse_spoilt_times(draft, timed)
+    return timed
+
+
+def _timed(draft: Draft) -> list[str]:
+    """The headers that are times. Among bare numbers, `T1` is a name."""
+    prefixes = {c: re.split(r"[^a-z]", c.lower(), maxsplit=1)[0] for c in draft.free if header_time(c)}
+    usual = Counter(prefixes.values()).most_common(1)
+    return [column for column, prefix in prefixes.items() if prefix == usual[0][0]]
+
+
+def _refuse_spoilt_times(draft: Draft, timed: list[str]) -> None:
+    """A column of values would otherwise pass for a key."""
+    times, precedes = set(timed), draft.head.precedes
+    for column in draft.of_kind(Kind.NUMBER):
+        if column in times or headers.names_a_key(column):
+            continue
+        among = precedes(timed[0], column) and precedes(column, timed[-1])
+        after = precedes(timed[-1], column) and headers.is_unnamed(column) and not column.startswith("_")
+        if among or after or is_no_reading(column) or re.search(r"(^|[\s~])[-+.]?\d", column):
+            raise draft.error(
+                f"the header {quoted(column)} stands among times, but is none. "
+                "Correct it, or name it with --by"
+            )
+
+
+def _one_for_each_frame(draft: Draft, timed: list[str], frames: int) -> list[str]:
+    layout, head = draft.options.layout, draft.head
+    measured = [column for column in draft.measured() if name(column) not in {*"xyzijk", "weight"}]
+    values = next((columns for columns in (timed, measured) if len(columns) == frames), [])
+    square = (
+        values and not timed and len(draft.free) == frames and draft.table.named and head.rows() == frames
+    )
+    if square and not layout:
+        raise draft.error("a frame may be a row or a column. Give --layout rows or --layout columns")
+    if not values and (layout or not head.may_have_rows(frames)):
+        raise draft.error(
+            f"there are {len(timed or measured):,} columns of values, but {draft.options.frames} has "
+            f"{frames:,} frames. Check the frames, and name any numeric keys with --by"
+        )
+    return values
