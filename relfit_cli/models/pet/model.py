@@ -89,7 +89,7 @@ class PetModel(Model):
         limits = {
             name: value for name, value in asdict(self._options).items() if name in ("start", "bound", "fix")
         }
-        return {**limits, "constants": list(self.constant_names), **self.study.record()}
+        return {**limits, "predictors": 1, "constants": list(self.constant_names), **self.study.record()}
 
     def stored_tables(self) -> Mapping[str, pa.Table]:
         return self.study.scans.stored()

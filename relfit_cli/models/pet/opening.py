@@ -61,7 +61,7 @@ def open_study(
         source.spool()
     data = () if files or by_reference else columns.used
     ignored = tuple(name for name in (*columns.used, *columns.unused) if name not in data)
-    curves = source.curves(Request(data=data, constants=constants, ignored=ignored))
+    curves = source.curves(Request(data=data, constants=constants, ignored=ignored, sparse_data=True))
     description, sidecar = curves.description, relatives.sidecar(source.path)
     clock = _clock(model, source, description, options)
     tissue_unit = _tissue_unit(source, description, sidecar)
