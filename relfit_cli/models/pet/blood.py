@@ -99,8 +99,10 @@ def check_coverage(blood: Blood, frames: Frames, what: str) -> tuple[str, ...]:
     end = frames.end.max()
     gap = (end - blood.last_plasma) / (end - min(0, frames.start.min()) or 1)
     text = f"{what} ends at {blood.last_plasma:.3g} min and the scan at {end:.3g} min"
-    if gap > 0.25:
-        raise UnusableBlood(f"{text}: check its time unit, or leave out the later frames")
+    if gap > 0.25 or gap < -45:
+        raise UnusableBlood(
+            f"{text}: check its time unit" + ", or leave out the later frames" * bool(gap > 0)
+        )
     return (*blood.cautions, f"{text}, so its last value is held") if gap > 0.1 else blood.cautions
 
 

@@ -57,6 +57,14 @@ def fit_delay(blood: Blood, frames: Frames, mean: Floats, weights: Floats) -> fl
     )
 
 
+def precedes_blood(blood: Blood, frames: Frames, mean: Floats, delay: float) -> bool:
+    """Whether the tissue is well filled a minute before the tracer arrives, which no fit can explain."""
+    arrival = np.argmax(blood.plasma > 0.05 * blood.plasma.max())
+    values = np.nan_to_num(mean / frames.exposure)
+    early = frames.end < blood.times[arrival - 1] + delay / 60 - 1
+    return bool(arrival and early.any() and values[early].mean() > 0.25 * np.abs(values).max())
+
+
 def _least_misfits(designs: Floats, target: Floats) -> Floats:
     """Lawson and Hanson's non-negative least squares on a stack of designs. The target has norm 1."""
     norms = np.linalg.norm(designs, axis=1, keepdims=True)

@@ -107,8 +107,9 @@ class Graphical(PetModel):
             own = given[group.curves] if len(given) > 1 else given
             late = frames.start >= (scan.t_star or 0) - 1e-6
             rows[:, 0], abscissa, factor = self._terms(scan, part.blood, frames, values, own)
-            usable = (factor > 0) & np.isfinite(abscissa * factor)
-            rows[:, 1], rows[:, 2] = np.where(usable, abscissa * factor, 0), np.where(usable, factor, 0)
+            usable = (factor > 0) & np.isfinite(abscissa) & np.isfinite(factor)
+            rows[:, 2] = np.where(usable, factor, 0)
+            rows[:, 1] = np.where(usable, abscissa, 0) * rows[:, 2]
             weights = (
                 np.divide(1, factor**2, out=np.zeros(values.shape), where=usable) if self._plain else usable
             )
@@ -207,7 +208,7 @@ class Logan(Graphical):
     ) -> Plot:
         areas = _tissue_areas(frames, tissue)
         return Plot(
-            self.input_areas(blood, frames, start, end, given) / tissue, tissue * np.abs(tissue) / areas
+            self.input_areas(blood, frames, start, end, given) / tissue, np.maximum(tissue, 0) ** 2 / areas
         )
 
     def input_areas(self, blood: Blood, frames: Frames, start: Floats, end: Floats, given: Floats) -> Floats:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ...batch import Batch, Curves
 from .blood import Blood, UnusableBlood, check_coverage
-from .delay import REACH, fit_delay
+from .delay import REACH, fit_delay, precedes_blood
 from .frames import Clock, Frames, Weighting
 from .grouping import Group, groups_of
 from .scans import ColumnScans, Scan, Scans, restored_scans
@@ -136,15 +136,19 @@ class Study:
                 yield Part(group, scan, scan.blood, frames, cautions)
 
     def _settle(self, scan: Scan, blood: Blood) -> None:
-        if not self.reference and (ratio := scan.survey.wrong_ratio()) is not None:
+        if self.reference:
+            return
+        if (ratio := scan.survey.wrong_ratio()) is not None:
             scan.fault = self._wrong_units(ratio)
-        elif self.delay is None:
-            mean = scan.survey.fullest()
-            values, weights = mean.result()
+            return
+        mean = scan.survey.fullest()
+        values, weights = mean.result()
+        if self.delay is None:
             weights = weights * (self.weighting.of(mean.frames) if self.weighting else 1)
             scan.delay = fit_delay(blood, mean.frames, values, weights)
-            if abs(scan.delay) >= REACH:
-                scan.fault = f"blood and tissue are over {REACH} s apart: check their clocks, or give --delay"
+        lost = self.delay is None and abs(scan.delay) >= REACH
+        if lost or precedes_blood(blood, mean.frames, values, scan.delay):
+            scan.fault = "blood and tissue rise minutes apart: check their clocks and time units, or --delay"
 
     def _wrong_units(self, ratio: float) -> str:
         return (

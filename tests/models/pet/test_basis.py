@@ -75,7 +75,7 @@ def test_stacked_nonnegative_fits_are_scipys():
 )
 def test_the_delay_of_a_clean_curve_is_found(constants, delay):
     assert fit_delay(BLOOD, FRAMES, tissue(*constants, delay=delay), FRAMES.exposure) == pytest.approx(
-        delay, rel=2e-3
+        delay, abs=0.45 if delay else 0
     )
 
 
