@@ -38,9 +38,6 @@ def _run() -> int:
         context = getattr(error, "ctx", None)
         messages.error(error.format_message() + (f" See `{context.command_path} --help`." if context else ""))
         return error.exit_code
-    except SystemExit as stop:
-        # This is how click ends on a closed pipe, and after completing a word for the shell.
-        return 128 + signal.SIGPIPE if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
     except Exception as error:
         if os.environ.get("RELFIT_DEBUG"):
             raise

@@ -85,8 +85,8 @@ def _usual_models(source: Source, options: Options) -> Sequence[str]:
     evident, _ = auto.evident(source, options) or (None, "")
     if evident == "sphere":
         return _SHAPES if len(source.columns) > 2 else _FLAT_SHAPES
-    if evident in pet.COMPARED:
-        return pet.COMPARED
+    if evident in pet.COMPARTMENT_MODELS:
+        return pet.COMPARTMENT_MODELS
     return [evident] if evident else AUTO_CANDIDATES
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import losses, models
-from .errors import UsageError
+from .errors import RelfitError, UsageError
 from .job import Job
 from .models.constraints import Constraints
 from .options import Options
@@ -22,8 +22,8 @@ def jobs_for(inputs: Sequence[Path], options: Options, protected: Sequence[Path]
     """For the command: a file with no output named gets a folder beside it, and a stream gets stdout."""
     check(options)
     output = options.output
-    needs = {path: files_read(path, options) for path in inputs}
-    inputs = _without_bystanders(needs)
+    needs = _without_bystanders(inputs, options)
+    inputs = list(needs)
     named = output.output or output.residuals or output.summary
     if len(inputs) > 1 and named:
         raise UsageError("Several inputs cannot share -o, --residuals or --summary. Give --output-dir.")
@@ -74,26 +74,29 @@ def files_read(path: Path | None, options: Options) -> tuple[Path, ...]:
     ]
     if path is None:
         return tuple(named)
-    return tuple(
-        dict.fromkeys([path, *named, *([] if is_stream(path) else models.companions(path, options))])
-    )
+    # A summary written as NAME.json would pass for a sidecar.
+    found = [] if is_stream(path) else models.companions(path, options)
+    found = [file for file in found if file.suffix != ".json" or not read_summary(file)]
+    return tuple(dict.fromkeys([path, *named, *found]))
 
 
-def _without_bystanders(needs: dict[Path, tuple[Path, ...]]) -> list[Path]:
-    """A pattern such as *.csv or * also finds blood files, earlier results, and a file under two names."""
-    if len(needs) == 1:
-        return list(needs)
-    serving = {identity_of(other): path for path, (_, *others) in needs.items() for other in others}
-    inputs: dict[object, Path] = {}
-    for path in needs:
-        identity = identity_of(path)
-        if identity and identity in serving:
-            log.info(f"{path} is read with {serving[identity]}, and is not fitted by itself.")
-        elif read_summary(path / SUMMARY):
+def _without_bystanders(inputs: Sequence[Path], options: Options) -> dict[Path, tuple[Path, ...]]:
+    """The files read for each input. A pattern may also catch blood, results, and a file twice."""
+    distinct: dict[object, Path] = {}
+    for path in inputs:
+        if not read_summary(path / SUMMARY):
+            distinct.setdefault(identity_of(path) or path, path)
+        elif len(inputs) > 1:
             log.info(f"{path} is a result, and is not fitted.")
-        else:
-            inputs.setdefault(identity or path, path)
-    return list(inputs.values()) or list(needs)
+    if not distinct:
+        raise RelfitError(f"{inputs[0]} is a result. Fit its input, or give it to `relfit predict`.")
+    needs = {path: files_read(path, options) for path in distinct.values()}
+    for path, (_, *others) in list(needs.items()):
+        for other in map(distinct.get, map(identity_of, others)):
+            if other and other in needs and other != path and path in needs:
+                log.info(f"{other} is read with {path}, and is not fitted by itself.")
+                del needs[other]
+    return needs
 
 
 def _guard(jobs: Sequence[Job], read: Sequence[Path]) -> None:

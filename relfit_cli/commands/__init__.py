@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import signal
 
 import click
 
@@ -28,6 +29,12 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         return getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            return 128 + signal.SIGPIPE  # click would exit 1, as for an error.
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -49,4 +49,7 @@ def format_of(path: Path, format: str | None) -> str:
     suffix = uncompressed(path).suffix.lower()
     if suffix in _MISLEADING and (suffix, format) != (".json", "jsonl"):
         raise UsageError(f"Cannot write a table as {path}. End it in .csv, .tsv, .parquet, .arrow or .jsonl.")
-    return named_format(path) or format or "csv"
+    format = named_format(path) or format or "csv"
+    if codec_of(path) and format in ("parquet", "arrow"):
+        raise UsageError(f"Cannot write {path}: only text is compressed so. Drop {path.suffix}.")
+    return format

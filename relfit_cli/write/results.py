@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 
 from ..arrow import from_numpy, from_texts
-from ..batch import Batch, Description, Floats, Integers
+from ..batch import Batch, Description, Floats
 from ..engine.problem import Status
 from ..errors import RelfitError
 from ..fitting import Fitted
@@ -68,9 +69,7 @@ class ResidualTable:
     def rows(self, fitted: Fitted) -> pa.RecordBatch:
         batch, model, scaled = fitted.batch, fitted.fits.fitted, fitted.fits.scaled_residual
         assert model is not None and scaled is not None
-        lengths = np.diff(batch.offsets)
-        curve = np.repeat(np.arange(len(batch), dtype=np.int32), lengths)
-        places = x_places(batch)
+        curve, places = _owners_and_places(batch)
         columns = [coded(key, curve) for key in batch.keys.columns]
         for k in self._rows:
             x = numbers(batch.x[k])
@@ -79,12 +78,22 @@ class ResidualTable:
         return pa.RecordBatch.from_arrays(columns, self.schema.names)
 
 
-def x_places(batch: Batch) -> Integers | None:
-    """Each point's column of `batch.x`. None where that is its own place in `batch.y`."""
+def _owners_and_places(batch: Batch) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each point's curve, and its column of `batch.x`, which is None where that is its place in `batch.y`."""
+    lengths = np.diff(batch.offsets)
+    if len(batch) > 1 and not batch.x_start.any() and (lengths == lengths[0]).all():
+        return _grid(len(batch), int(lengths[0]))
+    curve = np.repeat(np.arange(len(batch), dtype=np.int32), lengths)
     shift = batch.x_start - batch.offsets[:-1]
     if batch.x.shape[1] == len(batch.y) and not shift.any():
-        return None
-    return np.arange(len(batch.y)) + np.repeat(shift, np.diff(batch.offsets))
+        return curve, None
+    return curve, np.arange(len(batch.y)) + np.repeat(shift, lengths)
+
+
+@lru_cache(1)
+def _grid(curves: int, points: int) -> tuple[np.ndarray, np.ndarray]:
+    curve, place = np.indices((curves, points), np.int32).reshape(2, -1)
+    return curve, place
 
 
 def numbers(values: Floats) -> pa.Array:

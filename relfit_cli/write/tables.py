@@ -1,5 +1,6 @@
 """Tables written batch by batch, as CSV, TSV, JSON lines, Parquet or Arrow."""
 
+import base64
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -38,51 +39,89 @@ class TableWriter:
 
     def write(self, rows: pa.RecordBatch | pa.Table) -> None:
         for batch in rows.to_batches() if isinstance(rows, pa.Table) else [rows]:
-            self._started().write(batch)
+            self._started(batch.schema).write(batch)
         self._sink.flush()
 
     def close(self) -> None:
-        self._started().close()
+        self._started(self._schema).close()
 
-    def _started(self) -> Any:
+    def _started(self, arriving: pa.Schema) -> Any:
         """Nothing is written before the first rows, so that an early error leaves a pipe empty."""
-        if self._encoder is None:
-            kind = _Binary if self._format in ("parquet", "arrow") else _Text
-            self._encoder = kind(self._sink, self._schema, self._format)
+        if self._encoder is None and self._format == "parquet":
+            self._encoder = _Parquet(self._sink, self._schema, arriving)
+        elif self._encoder is None and self._format == "arrow":
+            self._encoder = _Arrow(self._sink, self._schema)
+        elif self._encoder is None:
+            self._encoder = _Text(self._sink, self._schema, self._format)
         return self._encoder
 
 
-def decoded(rows: pa.RecordBatch, schema: pa.Schema | None = None) -> pa.RecordBatch:
-    """The rows with no dictionary encoding, but for that which the schema has."""
-    kinds = schema.types if schema else [None] * rows.num_columns
-    columns = [
-        column.dictionary_decode() if pa.types.is_dictionary(column.type) and column.type != kind else column
-        for column, kind in zip(rows.columns, kinds, strict=True)
-    ]
-    return pa.RecordBatch.from_arrays(
-        columns, **{"schema": schema} if schema else {"names": rows.schema.names}
-    )
+def decoded(rows: pa.RecordBatch) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays(list(map(_plain, rows.columns)), rows.schema.names)
 
 
-class _Binary:
-    def __init__(self, sink: Sink, schema: pa.Schema, format: str) -> None:
-        if codec_of(sink.path):
-            raise UsageError(
-                f"Cannot write {sink.path}: only text is compressed so. Drop {sink.path.suffix}."
-            )
+def _plain(column: pa.Array) -> pa.Array:
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+
+def _as(rows: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """The rows with the dictionary encodings that the schema has, and no others."""
+
+    def converted(column: pa.Array, kind: pa.DataType) -> pa.Array:
+        if not pa.types.is_dictionary(kind):
+            return _plain(column)
+        # Parquet takes a null among the indices, but not in the dictionary.
+        usable = pa.types.is_dictionary(column.type) and not column.dictionary.null_count
+        column = column if usable else _plain(column).dictionary_encode()
+        return column if column.type == kind else column.cast(kind)
+
+    return pa.RecordBatch.from_arrays(list(map(converted, rows.columns, schema.types)), schema=schema)
+
+
+class _Arrow:
+    def __init__(self, sink: Sink, schema: pa.Schema) -> None:
         self._schema = schema
-        stream = pa.PythonFile(sink, mode="w")
-        if format == "arrow":
-            self._writer = (pa.ipc.new_stream if is_stream(sink.path) else pa.ipc.new_file)(stream, schema)
-        else:
-            import pyarrow.parquet as pq
-
-            # On numbers, dictionaries and statistics make a write 8 to 16 times slower.
-            texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-            self._writer = pq.ParquetWriter(stream, schema, use_dictionary=texts, write_statistics=False)
+        begin = pa.ipc.new_stream if is_stream(sink.path) else pa.ipc.new_file
+        self._writer = begin(pa.PythonFile(sink, mode="w"), schema)
 
     def write(self, rows: pa.RecordBatch) -> None:
-        self._writer.write_batch(decoded(rows, self._schema))
+        self._writer.write_batch(_as(rows, self._schema))
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class _Parquet:
+    """Text that arrives in a dictionary is stored so as it is, and reads back as the schema's plain text."""
+
+    def __init__(self, sink: Sink, schema: pa.Schema, arriving: pa.Schema) -> None:
+        import pyarrow.parquet as pq
+
+        coded = [
+            field.name
+            for field in arriving
+            if pa.types.is_dictionary(field.type)
+            and field.type.value_type in (pa.string(), pa.large_string())
+        ]
+        self._schema = pa.schema(
+            [
+                field.with_type(arriving.field(field.name).type) if field.name in coded else field
+                for field in schema
+            ]
+        )
+        # On numbers, dictionaries and statistics make a write 8 to 16 times slower.
+        self._writer = pq.ParquetWriter(
+            pa.PythonFile(sink, mode="w"),
+            self._schema,
+            use_dictionary=coded,
+            write_statistics=False,
+            write_batch_size=1 << 14,
+            store_schema=False,
+        )
+        self._writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(schema.serialize())})
+
+    def write(self, rows: pa.RecordBatch) -> None:
+        self._writer.write_batch(_as(rows, self._schema))
 
     def close(self) -> None:
         self._writer.close()

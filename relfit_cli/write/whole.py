@@ -48,9 +48,12 @@ class Sink:
         self._file = file
 
     def write(self, data: Any) -> None:
-        if not self.closed:
-            with _writing(self.path):
+        try:
+            if not self.closed:
                 self._file.write(data)
+        except OSError:
+            with _writing(self.path):
+                raise
 
     def flush(self) -> None:
         if not self.closed:

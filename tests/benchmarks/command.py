@@ -1,5 +1,6 @@
 """The whole command against its parts: the engine, start-up, and pyarrow on the same tables."""
 
+import compileall
 import sys
 import tempfile
 from contextlib import closing
@@ -15,7 +16,11 @@ from relfit_cli.fitting import Fitter
 from relfit_cli.options import Options
 from relfit_cli.read import open_source
 
-from .measure import RELFIT, command, show, timed
+from . import measure
+from .measure import command, show, timed
+
+# --quiet would skip the work behind the closing summary.
+RELFIT = ("sh", "-c", 'exec "$@" 2>/dev/null', "sh", *measure.RELFIT)
 
 PEERS_SCRIPT = """
 import sys, numpy as np, pandas as pd
@@ -76,7 +81,7 @@ def whole_command(folder, write, curves, **values):
     one, two = fit(large, "-o", parameters), fit(large, "-o", parameters, threads=2)
     engine, bare = engine_seconds(large, **values), bare_read(large) + bare_write(parameters)
     allowed = 1.1 * engine + start_up.cpu_seconds + 2 * bare
-    parts = f"{one.cpu_seconds:.2f} s; engine {engine:.2f}, start-up {start_up.cpu_seconds:.2f}, pyarrow {bare:.2f}"
+    parts = f"engine {engine:.2f} s, start-up {start_up.cpu_seconds:.2f} s, pyarrow {bare:.2f} s"
     show(
         f"{name}, {curves:,} curves: the command over its allowance",
         one.cpu_seconds / allowed,
@@ -152,6 +157,7 @@ def from_a_result(folder):
 
 
 def main():
+    compileall.compile_dir(Path(models.__file__).parent.parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         small_runs(folder)

@@ -157,10 +157,10 @@ def test_skip_done_sees_a_named_output_that_another_run_replaced(relfit, decays)
     decays()
     line = ("fit", "decays.csv", *EXP, "-o", "p.arrow")
     assert "--summary" in relfit(*line, "--skip-done", code=2).stderr
-    relfit(*line, "--summary", "s.json")
-    assert "Skipped" in relfit(*line, "--summary", "s.json", "--skip-done").stderr
+    relfit(*line, "--summary", "decays.json")
+    assert "Skipped" in relfit(*line, "--summary", "decays.json", "--skip-done").stderr
     relfit(*line, "--tolerance", 0.01)
-    assert "Skipped" not in relfit(*line, "--summary", "s.json", "--skip-done").stderr
+    assert "Skipped" not in relfit(*line, "--summary", "decays.json", "--skip-done").stderr
 
 
 def test_skip_done_sees_a_blood_file_that_was_never_named(relfit, tmp_path):
@@ -178,7 +178,7 @@ def test_skip_done_sees_a_blood_file_that_was_never_named(relfit, tmp_path):
     ("words", "offered"),
     [
         ("fi", "fit"),
-        ("fit --skip", "--skip-done"),
+        ("fit --skip-d", "--skip-done"),
         ("fit --loss po", "poisson"),
         ("fit --model sph", "sphere"),
         ("fit --format js", "jsonl"),

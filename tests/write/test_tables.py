@@ -3,6 +3,7 @@ import gzip
 import json
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -40,6 +41,29 @@ def test_every_format_reads_back_with_keys_as_they_were(tmp_path, format):
     rows = [("001", None), ("1.10", 1.0), ("NA", 0.1 + 0.2), ("2026-01-01", 1e-300), ('a,"b"\nc', -2.0)]
     blocks = read_back(written(tmp_path / f"t.{format}", rows), ["key"], 2)
     assert [tuple(row.values()) for block in blocks for row in block.to_pylist()] == rows
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet", "arrow"])
+def test_a_dictionary_may_repeat_a_text_hold_a_null_or_be_absent(tmp_path, format):
+    keys = [
+        pa.DictionaryArray.from_arrays([2, 1, 0, 2], ["a", "b", "a"]),
+        pa.DictionaryArray.from_arrays(pa.array([0, 1], pa.int8()), ["c", None]),
+        pa.array(["d"]),
+    ]
+    with table_writer(tmp_path / f"t.{format}", SCHEMA) as writer:
+        for column in keys:
+            writer.write(pa.record_batch({"key": column, "value": [1.0] * len(column)}))
+    table = pa.Table.from_batches(read_back(tmp_path / f"t.{format}", ["key"], 100))
+    assert table.schema == SCHEMA
+    assert [key or None for key in table["key"].to_pylist()] == ["a", "b", "a", "a", "c", None, "d"]
+
+
+def test_parquet_keeps_the_types_that_only_arrow_has(tmp_path):
+    kinds = {"when": pa.timestamp("ms", "Europe/Budapest"), "lasts": pa.duration("s")}
+    table = pa.table({name: pa.array([1000], kind) for name, kind in kinds.items()})
+    with table_writer(tmp_path / "t.parquet", table.schema) as writer:
+        writer.write(table)
+    assert pq.read_table(tmp_path / "t.parquet").equals(table)
 
 
 def test_text_that_a_spreadsheet_would_run_is_marked(tmp_path, caplog):
