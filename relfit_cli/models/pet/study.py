@@ -14,7 +14,7 @@ from .delay import REACH, fit_delay, precedes_blood
 from .frames import Clock, Frames, Weighting
 from .grouping import Group, groups_of
 from .scans import ColumnScans, Scan, Scans, restored_scans
-from .survey import LEAST_RATIO, MOST_RATIO, area_ratios
+from .survey import LEAST_RATIO, MOST_RATIO, area_ratios, with_rise
 
 _log = logging.getLogger(__name__)
 _MOST_WARNINGS = 20
@@ -58,6 +58,8 @@ class Study:
                 if batch.invalid:
                     valid = ~np.isin(part.group.curves, list(batch.invalid))
                     values, weights = values[valid], weights[valid]
+                if self.weighted:
+                    values, weights = with_rise(values, weights)
                 with np.errstate(over="ignore", invalid="ignore"):
                     part.scan.survey.add(part.blood, part.frames, values, weights)
         self._surveyed = True
@@ -79,7 +81,8 @@ class Study:
                 part.group.put(weight, part.group.take(weight) * self.weighting.of(part.frames))
             if not (self._surveyed or self.reference or self.stored):
                 # A stream's scans cannot be judged whole, so each curve is judged alone.
-                ratios = np.abs(area_ratios(part.blood, part.frames, part.group.take(batch.y)))
+                values = np.where(part.group.take(batch.weight) > 0, part.group.take(batch.y), 0)
+                ratios = np.abs(area_ratios(part.blood, part.frames, values))
                 wrong = (ratios > MOST_RATIO) | ((ratios > 0) & (ratios < LEAST_RATIO))
                 for curve, ratio in zip(part.group.curves[wrong].tolist(), ratios[wrong], strict=True):
                     invalid[curve] = self._wrong_units(10 ** np.round(np.log10(ratio)))

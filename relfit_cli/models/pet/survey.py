@@ -22,6 +22,15 @@ def area_ratios(blood: Blood, frames: Frames, values: Floats) -> Floats:
     return areas / plasma if plasma > 0 else np.zeros(len(values))
 
 
+def with_rise(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Leaves out what has no weight, but for leading frames: those often have none, yet they fix the delay."""
+    used = weights > 0
+    peaks = np.where(used, np.abs(values), 0).max(axis=1, keepdims=True)
+    rise = ~np.logical_or.accumulate(used, axis=1) & (np.abs(values) <= peaks)
+    first = np.take_along_axis(weights, used.argmax(axis=1)[:, None], axis=1)
+    return np.where(used | rise, values, np.nan), np.where(rise, first, weights)
+
+
 @dataclass
 class Mean:
     """Of the curves on one set of frames."""

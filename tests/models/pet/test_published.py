@@ -13,7 +13,7 @@ def against(found, answers, name):
         answers = answers[answers.bound_warning == 0]
     both = answers.merge(found, left_on=["scan", "region"], right_on=["scan", "curve"], suffixes=("_", ""))
     assert len(both) == len(answers)
-    return (both[name] / both[f"{name}_"] - 1).abs()
+    return both[name] / both[f"{name}_"] - 1
 
 
 def scan_by_scan(published, delays, **options):
@@ -41,9 +41,11 @@ def test_a_cohort_needs_only_its_blood(published, relfit, tmp_path):
 def test_vt_is_kinfitrs_with_a_fitted_delay(published):
     folder = published / "pbr28"
     found = relfit_cli.fit(folder / "tacs.csv", blood=folder / "blood.csv", weight="weight").parameters
-    differences = against(found, pd.read_csv(folder / "kinfitr_2tcm.csv"), "VT")
+    differences = against(found, pd.read_csv(folder / "kinfitr_2tcm.csv"), "VT").abs()
     assert differences.median() < 0.01
     assert (differences > 0.1).sum() <= 1
+    delays = pd.read_csv(folder / "scipy_2tcm.csv").groupby("scan").delay_s.first()
+    assert (found.groupby("scan").delay.first()[delays.index] - delays).abs().max() < 2.5
 
 
 @pytest.mark.parametrize("loss", ["ls", "poisson"])
@@ -51,7 +53,7 @@ def test_the_cost_is_as_low_as_scipys(published, loss):
     answers = pd.read_csv(published / "pbr28/scipy_2tcm.csv").query("loss == @loss")
     options = {"floor": 0} if loss == "poisson" else {}
     found = scan_by_scan(published, answers.groupby("scan").delay_s.first(), loss=loss, **options)
-    assert against(found, answers, "cost").max(skipna=False) < 1e-3
+    assert against(found, answers, "cost").between(-0.01, 0.001).all()
 
 
 @pytest.mark.parametrize(("model", "options"), [("1tcm", {}), ("logan", {"t_star": 30, "fix": "fv=0.05"})])
@@ -59,7 +61,7 @@ def test_vt_of_the_simpler_models_is_kinfitrs(published, model, options):
     answers = pd.read_csv(published / f"pbr28/kinfitr_{model}.csv")
     delays = answers.groupby("scan").delay_min.first() * 60
     found = scan_by_scan(published, delays, model=model, weight="weight", **options)
-    assert against(found, answers, "VT").median(skipna=False) < 0.02
+    assert against(found, answers, "VT").abs().median(skipna=False) < 0.02
 
 
 def test_binding_potential_is_kinfitrs(published):
@@ -67,7 +69,7 @@ def test_binding_potential_is_kinfitrs(published):
         published / "simref/tacs.csv", model="srtm", reference="Reference", weight="weight"
     )
     answers = pd.read_csv(published / "simref/reference_srtm.csv")
-    assert against(found.parameters, answers, "BPND").median(skipna=False) < 0.01
+    assert against(found.parameters, answers, "BPND").abs().median(skipna=False) < 0.01
 
 
 def test_patlak_agrees_with_the_irreversible_model(published):
