@@ -17,6 +17,7 @@ lint: $(VENV)/.installed-dev
 
 # `make bench ONLY=pet` runs tests/benchmarks/pet.py alone.
 bench: $(VENV)/.installed-dev
+	$(BIN)/python -m compileall -q relfit_cli
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 $(BIN)/pip:
@@ -24,8 +25,10 @@ $(BIN)/pip:
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q relfit_cli
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q relfit_cli
 	touch $@ $(VENV)/.installed
