@@ -22,6 +22,7 @@ from .models.base import Model
 from .options.solving import SolveOptions
 
 MAX_STEPS = {"lm": 1_000, "gd": 10_000}
+EXACT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,11 @@ class Fitter:
     def _aicc(self, fits: Fits) -> Floats:
         absolute, n = self._settings.absolute, fits.n_points * float(self._model.code.components)
         k = fits.rank + (0 if absolute else 1)
-        deviance = (
-            2 * fits.cost if absolute else self.loss.deviance(fits.cost, n, fits.scale, self.loss.shape)
-        )
+        # Fits that are exact but for rounding tie, so that the one with fewer parameters wins.
+        least = n * EXACT**self.loss.shape * fits.size**self.loss.degree
+        cost = np.where(fits.rmse <= EXACT * fits.size, least, fits.cost)
+        scale = np.maximum(fits.scale, EXACT * fits.size)
+        deviance = 2 * fits.cost if absolute else self.loss.deviance(cost, n, scale, self.loss.shape)
         return np.where(n > k + 1, deviance + 2 * k * n / (n - k - 1), np.nan)
 
 

@@ -138,6 +138,8 @@ class Loss:
     purpose: str
     slots: Mapping[str, Any] = field(repr=False)
     """What the loss supplies to the engine."""
+    degree: float = 2.0
+    """Scaling data and model by c scales the cost by this power of c."""
     distance: bool = False
     """Whether it depends on f − y alone, and so suits a cloud."""
     likelihood: bool = True
@@ -159,12 +161,14 @@ LOSSES = _table(
         "f − y − y·log(f/y)",
         "counts and what is derived from them",
         {"loss": poisson, "variance": _linear, "tune": _raise_above_zero, "POSITIVE": True},
+        degree=1.0,
     ),
     Loss(
         "relative",
         "½(1 − y/f)²",
         "plain relative error; biased, and a zero has no effect",
         {"loss": relative, "variance": _squared, "DIVIDES": True},
+        degree=0.0,
         likelihood=False,
     ),
     Loss(
@@ -172,21 +176,32 @@ LOSSES = _table(
         "½(log f − log y)²",
         "multiplicative noise; needs y > 0",
         {"loss": logarithmic, "deviation": _log_ratio, "tune": _all_positive, "POSITIVE": True},
+        degree=0.0,
     ),
     Loss(
         "gamma",
         "y/f − log(y/f) − 1",
         "constant relative noise, without bias; needs y > 0",
         {"loss": gamma, "variance": _squared, "tune": _all_positive, "POSITIVE": True},
+        degree=0.0,
     ),
-    Loss("l1", "|f − y|", "heavy tails", {"loss": absolute, "KINKED": True}, True, False, shape=1.0),
+    Loss(
+        "l1",
+        "|f − y|",
+        "heavy tails",
+        {"loss": absolute, "KINKED": True},
+        degree=1.0,
+        distance=True,
+        likelihood=False,
+        shape=1.0,
+    ),
     Loss(
         "lp:P",
         "|f − y|^P",
         f"heavy or light tails; P from 1 to {MAX_POWER}",
         {"loss": power, "KINKED": True},
-        True,
-        False,
+        distance=True,
+        likelihood=False,
     ),
     Loss(
         "huber",
@@ -220,7 +235,9 @@ def named(text: str) -> Loss:
             raise UsageError(
                 f"--loss {text}: the power must be a number from 1 to {MAX_POWER}, as in lp:1.5."
             )
-        return replace(LOSSES["l1" if shape == 1 else "lp:P"], name=f"lp:{shape:g}", shape=shape)
+        return replace(
+            LOSSES["l1" if shape == 1 else "lp:P"], name=f"lp:{shape:g}", degree=shape, shape=shape
+        )
     if name not in LOSSES:
         raise UsageError(f"--loss: there is no loss {text!r}. Use {', '.join(LOSSES)}.")
     return LOSSES[name]

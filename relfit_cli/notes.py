@@ -86,7 +86,7 @@ def _combine(remarks: Sequence[Remark], count: int) -> tuple[Integers, list[str]
 
 
 def _distinct(flags: np.ndarray) -> tuple[Integers, Integers]:
-    """Numbers the distinct columns of a table of flags. Returns each column's number, and a column of each."""
+    """Numbers the distinct columns of a table of flags. Returns each one's number, and one of each kind."""
     kinds = np.zeros(flags.shape[1], np.int64)
     count = min(len(kinds), 1)
     for first in range(0, len(flags), 8):

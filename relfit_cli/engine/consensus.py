@@ -24,7 +24,7 @@ def clip(p: Vector, curve: Curve) -> None:
 
 
 def choose(curve: Curve, used: int, wanted: int, seed: int, chosen: Vector) -> None:
-    """Sets `chosen` to the weights of `wanted` of the points in use, and to 0 elsewhere (Knuth's algorithm S)."""
+    """Keeps the weights of `wanted` of the points in use, and sets the rest to 0 (Knuth's algorithm S)."""
     for i in range(curve.n):
         weight, chosen[i] = curve.weight[i], 0.0
         if weight > 0.0:

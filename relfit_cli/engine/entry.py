@@ -63,6 +63,7 @@ from .task import (
     RANK,
     REFUSAL,
     RMSE,
+    SIZE,
     SPREAD,
     STATUS,
     VALUES,
@@ -154,6 +155,7 @@ def fit(whole: Curve, settings: Settings, scratch: Vector, row: Vector, p: Vecto
     row[COST], row[ITERATIONS], row[FINDING] = best.cost, best.steps, review(p, curve)
     row[RMSE], row[SPREAD] = math.sqrt(measures[SQUARES] / used), measures[RANGE]
     row[FINAL_SCALE], row[RANK] = curve.tuning[SCALE], rank(factor) if best.converged else free
+    row[SIZE] = extent.size
     if ROBUST:
         row[INLIERS] = measures[INLIER_COUNT] / used
     freedom = COMPONENTS * used - row[RANK]

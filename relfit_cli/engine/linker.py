@@ -12,7 +12,7 @@ from .device import Constant
 def completed(supplied: Mapping[str, Any]) -> dict[str, Any]:
     """What a model and a loss supply, with the constants that follow from it."""
     count, sample = supplied["P"], supplied.get("SAMPLE", supplied["P"])
-    # Enough draws that one is clean. A cloud may be half clutter; a curve with so many outliers is another curve.
+    # Enough draws that one is clean. A cloud may be half clutter; a curve has fewer outliers.
     clean, miss = (0.5, 0.01) if supplied.get("CLOUD") else (0.7, 0.1)
     return {
         "PP": count * count,

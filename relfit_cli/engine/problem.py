@@ -95,6 +95,8 @@ class Fits:
     """The largest residual minus the smallest."""
     inliers: Floats
     """Under a robust loss, the share of points within three scales."""
+    size: Floats
+    """Of the data: their largest absolute value, or a cloud's extent."""
     fitted: Floats | None
     """Like the batch's `y`, as is `scaled_residual`. None unless residuals were asked for."""
     scaled_residual: Floats | None

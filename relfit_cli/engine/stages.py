@@ -89,7 +89,7 @@ def follow_scale(p: Vector, curve: Curve, settings: Settings, extent: Extent, sy
 
 
 def sharpen(p: Vector, curve: Curve, settings: Settings, extent: Extent, system: Vector) -> Descent:
-    """Follows the minimum of (r² + ε²)^(P/2) as ε falls. Near the end that path is straight, so it is extrapolated."""
+    """Follows the minimum of (r² + ε²)^(P/2) as ε falls, extrapolating that path where it is straight."""
     last, guess = local(STATE), local(STATE)
     tuning, steps, shrink = curve.tuning, 0, 0.1
     tuning[SCALE] = 0.0

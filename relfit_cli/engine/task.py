@@ -49,9 +49,9 @@ class Task(NamedTuple):
 
 
 COUNTS = ("status", "cause", "refusal", "finding", "n_points", "rank", "iterations")
-FIGURES = (*COUNTS, "cost", "dispersion", "rmse", "holdout_rmse", "scale", "spread", "inliers")
+FIGURES = (*COUNTS, "cost", "dispersion", "rmse", "holdout_rmse", "scale", "spread", "inliers", "size")
 STATUS, CAUSE, REFUSAL, FINDING, N_POINTS, RANK, ITERATIONS = range(len(COUNTS))
-COST, DISPERSION, RMSE, HOLDOUT_RMSE, FINAL_SCALE, SPREAD, INLIERS, VALUES = range(
+COST, DISPERSION, RMSE, HOLDOUT_RMSE, FINAL_SCALE, SPREAD, INLIERS, SIZE, VALUES = range(
     len(COUNTS), len(FIGURES) + 1
 )
 

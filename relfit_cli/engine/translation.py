@@ -1,7 +1,7 @@
 """Python functions to LLVM's language, by Numba's front end alone.
 
-`numba.njit` also optimises each function and makes machine code of it, again within each caller. For a program
-of a hundred small functions that takes three times as long as translating them.
+`numba.njit` also optimises each function and makes machine code of it, again within each caller. For a
+program of a hundred small functions that takes three times as long as translating them.
 """
 
 import inspect

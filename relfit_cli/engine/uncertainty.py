@@ -1,8 +1,8 @@
 """Standard errors.
 
-The covariance is held as a root F, with F·Fᵀ = cov; `spread` has F's columns as rows. The error of an output is
-the length of its changes along those columns (the delta method). Unlike the covariance itself, this form keeps
-its digits where parameters are strongly correlated.
+The covariance is held as a root F, with F·Fᵀ = cov; `spread` has F's columns as rows. An output's error
+is the length of its changes along those columns (the delta method). Unlike the covariance itself, this form
+keeps its digits where parameters are strongly correlated.
 """
 
 import math
@@ -109,7 +109,7 @@ def propagate(p: Vector, curve: Curve, spread: Vector, step: float, values: Vect
 
 
 def drop_idle(p: Vector, curve: Curve, system: Vector, factor: Vector, spread: Vector) -> None:
-    """In a fit that is exact, leaves out what matters only through rounding, such as the rate of a flat decay.
+    """In an exact fit, leaves out what matters only through rounding, such as the rate of a flat decay.
 
     A step that should raise the cost just above rounding takes such a parameter far out of its linear range.
     """
@@ -130,7 +130,7 @@ def drop_idle(p: Vector, curve: Curve, system: Vector, factor: Vector, spread: V
 def blank_unfixed(
     p: Vector, curve: Curve, system: Vector, factor: Vector, step: float, values: Vector, errors: Vector
 ) -> bool:
-    """Empties the errors of outputs that move along a direction which the data do not see. True if any does."""
+    """Empties the errors of outputs that move in a direction which the data do not see. True if any does."""
     spread, null, slopes, usual = local(PP), local(P), local(OUTPUTS), local(OUTPUTS)
     unit_spread(factor, spread)
     propagate(p, curve, spread, step, values, usual)
