@@ -8,8 +8,6 @@ from .cloud import seen
 from .geometry import ZERO, Frame, Triple, dot, moved, out_of, scaled
 from .slots import SPAN, TERMS, terms
 
-MOST_TERMS = 9
-MATRIX = MOST_TERMS * MOST_TERMS
 
 
 @summing
@@ -46,9 +44,9 @@ def taubin(points: Curve, centroid: Triple, axes: Frame) -> tuple[Triple, float]
 
 
 @summing
-def regress(points: Curve, centroid: Triple, frame: Frame, coefficients: Vector) -> None:
-    """The least-squares coefficients of the shape's `terms`. One that the points leave open is 0."""
-    sums, right, row, matrix = local(MATRIX), local(TERMS), local(TERMS), local(MATRIX)
+def regress(points: Curve, centroid: Triple, frame: Frame, count: int, coefficients: Vector) -> None:
+    """The least-squares coefficients of the first `count` of the shape's `terms`. Any that is left open is 0."""
+    sums, right, row, matrix = local(TERMS * TERMS), local(TERMS), local(TERMS), local(TERMS * TERMS)
     for j in range(TERMS):
         right[j] = 0.0
         for k in range(TERMS):
@@ -64,7 +62,7 @@ def regress(points: Curve, centroid: Triple, frame: Frame, coefficients: Vector)
     for j in range(TERMS):
         coefficients[j] = right[j]
         for k in range(TERMS):
-            matrix[j * TERMS + k] = sums[j * TERMS + k]
+            matrix[j * TERMS + k] = select(j < count, sums[j * TERMS + k], 0.0)
     solve_symmetric(matrix, coefficients, TERMS)
 
 
@@ -73,7 +71,7 @@ def revolution(at: Triple, row: Vector) -> float:
     """x² + y² = 2ax + 2by + c about an axis through (a, b), where with five terms c is quadratic in z."""
     x, y, z = at
     row[0], row[1], row[2] = 1.0, 2.0 * x, 2.0 * y
-    if TERMS == 5:
+    if TERMS >= 5:
         row[3], row[4] = z, z * z
     return x * x + y * y
 
@@ -81,7 +79,7 @@ def revolution(at: Triple, row: Vector) -> float:
 def on_axis(points: Curve, centroid: Triple, frame: Frame) -> Triple:
     """The point, level with the centroid, where an axis in the frame's direction fits best."""
     coefficients = local(TERMS)
-    regress(points, centroid, frame, coefficients)
+    regress(points, centroid, frame, 5, coefficients)
     return moved(centroid, 1.0, out_of(frame, (coefficients[1], coefficients[2], 0.0)))
 
 

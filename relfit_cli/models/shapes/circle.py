@@ -12,12 +12,12 @@ import numpy as np
 from ...batch import Floats
 from ...engine.device import Curve, Vector, inline, select, shifted
 from ...engine.slots import P
-from .cloud import HEADING, PLACED
-from .geometry import ZERO, Triple, load_frame, polar
+from . import sphere
+from .cloud import AXES, PLACED
+from .geometry import ZERO, Frame, Triple, load_frame, polar
 from .pose import Pose, arm, chain, joined, placement
 from .shape import NORMAL, Shape
 from .slots import SQUARES
-from .sphere import guess
 
 RADIUS = 5
 
@@ -29,9 +29,18 @@ def distance(radius: float, at: Triple, by_size: Vector) -> tuple[float, Triple]
     return length - radius, (cosine, sine, 0.0)
 
 
+@inline
+def in_two_steps(curve: Curve) -> bool:
+    return SQUARES and curve.table[PLACED] == 0.0
+
+
+def guess(points: Curve, centroid: Triple, frame: Frame, k: int, sizes: Vector) -> tuple[Triple, Frame]:
+    return sphere.guess(points, centroid, load_frame(points.memo, AXES) if in_two_steps(points) else frame, k, sizes)
+
+
 def prepare(p: Vector, curve: Curve) -> tuple[Pose, Pose, float]:
     pose = flat = placement(p, curve)
-    if SQUARES and curve.table[PLACED] == 0.0 and curve.table[HEADING] != curve.table[HEADING]:
+    if in_two_steps(curve):
         flat = Pose(pose.origin, pose.centre, load_frame(p, P), ZERO, ZERO, 0.0)
     return pose, flat, p[RADIUS]
 
@@ -54,7 +63,7 @@ def surface(u: Floats, v: Floats, sizes: Mapping[str, float]) -> tuple[Floats | 
 FLAT_CIRCLE = Shape(
     "circle",
     "A circle in the plane, or in space with its normal.",
-    (distance, guess),
+    (distance, sphere.guess),
     surface,
     example={"radius": 10},
     sizes=("radius",),

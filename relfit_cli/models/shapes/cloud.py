@@ -122,9 +122,4 @@ def subset(curve: Curve, room: Vector) -> Curve:
             rank += curve.weight[i] > 0.0
         room[j], room[SUBSET + j], room[2 * SUBSET + j] = position(curve, i)
         room[3 * SUBSET + j], room[4 * SUBSET + j] = curve.weight[i], 0.0
-    return with_points(curve, count, room, SUBSET)
-
-
-def with_points(curve: Curve, n: int, rows: Vector, stride: int) -> Curve:
-    """The same problem on other points, from five rows: the coordinates, the weights and zeros."""
-    return altered(curve, n, shifted(rows, 4 * stride), shifted(rows, 3 * stride), rows, stride, curve.tuning)
+    return altered(curve, count, shifted(room, 4 * SUBSET), shifted(room, 3 * SUBSET), room, SUBSET, curve.tuning)

@@ -2,7 +2,8 @@
 
 The point nearest to y has its normal along yᵢ / (s + aᵢ² − min a²), where s > 0 solves
 Σ (aᵢyᵢ / (s + aᵢ² − min a²))² = 1. Newton's method on the reciprocal root of that sum, which is concave and
-almost straight, rises to s from below. The distance is then n·y − √Σ(aᵢnᵢ)², which is stationary in n.
+almost straight, starts from the s of a point on the surface, and after one step rises to the root from below.
+The distance is then n·y − √Σ(aᵢnᵢ)², which is stationary in n.
 """
 
 import math
@@ -37,12 +38,12 @@ def normal(at: Triple, excess: Triple, s: float) -> tuple[Triple, Triple]:
 
 
 @inline
-def newton(axes: Axes, at: Triple, s: float) -> float:
+def newton(axes: Axes, at: Triple, s: float, low: float) -> float:
     (a, b, c), excess = axes
     (x, y, z), factors = normal(at, excess, s)
     squares = (a * x) * (a * x), (b * y) * (b * y), (c * z) * (c * z)
     total = squares[0] + squares[1] + squares[2]
-    return larger(s, s + total * (math.sqrt(total) - 1.0) / dot(squares, factors))
+    return larger(low, s + total * (math.sqrt(total) - 1.0) / dot(squares, factors))
 
 
 @inline
@@ -50,10 +51,11 @@ def distance(axes: Axes, at: Triple, by_size: Vector) -> tuple[float, Triple]:
     (a, b, c), excess = axes
     # A point on a plane of symmetry may have two nearest points. A nudge picks one.
     at = moved(at, 1e-20 * a, (1.0, 1.0, select(SPATIAL, 1.0, 0.0)))
-    s = larger(larger(a * abs(at[0]) - excess[0], b * abs(at[1]) - excess[1]), c * abs(at[2]) - excess[2])
+    low = larger(larger(a * abs(at[0]) - excess[0], b * abs(at[1]) - excess[1]), c * abs(at[2]) - excess[2])
     # Written out, as a loop here would keep the loop over points from vectorising.
-    s = newton(axes, at, newton(axes, at, newton(axes, at, s)))
-    s = newton(axes, at, newton(axes, at, newton(axes, at, s)))
+    s = larger(low, min(a, b, c) ** 2)
+    s = newton(axes, at, newton(axes, at, newton(axes, at, s, low), low), low)
+    s = newton(axes, at, newton(axes, at, newton(axes, at, s, low), low), low)
     n = normal(at, excess, s)[0]
     n = scaled(n, 1.0 / math.sqrt(dot(n, n)))
     x, y, z = a * n[0], b * n[1], c * n[2]
@@ -80,7 +82,7 @@ def quadric(points: Curve, centroid: Triple, frame: Frame) -> tuple[Triple, Fram
     q = local(9)
     for k in range(TERMS, 9):
         q[k] = 0.0
-    regress(points, centroid, frame, q)
+    regress(points, centroid, frame, TERMS, q)
     # The matrix is negated, so that the axes come from long to short. In the plane, z comes last.
     diagonal = q[3] + q[6] - 1.0, -q[3] - 1.0, select(SPATIAL, -q[6] - 1.0, -1e300)
     (u, v, w), axes = eigen(diagonal, (q[4], q[7], q[8]), WORLD)

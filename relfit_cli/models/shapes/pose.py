@@ -116,16 +116,12 @@ def joined(first: float, second: float, sign: float, df: Vector) -> float:
 
 
 def report(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:
-    """The centre, then one axis and the sizes, or the sizes and three axes."""
+    """The centre from the origin, then one axis and the sizes, or the sizes and three axes."""
     pose, fit_frame = placement(p, curve), placement(fit, curve).frame
-    centre = moved(pose.origin, 1.0, pose.centre if CENTRED else out_of(pose.frame, pose.offset))
+    centre = pose.centre if CENTRED else out_of(pose.frame, pose.offset)
     rows = 2 + SPATIAL
     for k in range(rows):
         out[k] = centre[k]
-        if CENTRED:
-            # A limit comes back as the user wrote it, whatever the shift to the origin rounded.
-            out[k] = select(p[k] == curve.lower[k], curve.memo[LIMITS + k], out[k])
-            out[k] = select(p[k] == curve.upper[k], curve.memo[LIMITS + 3 + k], out[k])
     count = P - SHIFTS - TURNS
     sizes, axes = shifted(out, rows + 3 * (TURNS == 2)), shifted(out, rows + count * (TURNS == 3))
     for k in range(count):
@@ -133,3 +129,12 @@ def report(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:
     if TURNS == 2:
         store(axes, 0, moved(ZERO, upright(fit_frame[2]), pose.frame[2]))
     settle(shifted(fit, SHIFTS + TURNS), curve, pose.frame, fit_frame, sizes, axes)
+
+
+def relocate(p: Vector, curve: Curve, values: Vector) -> None:
+    for k in range(2 + SPATIAL):
+        values[k] += curve.memo[ORIGIN + k]
+        if CENTRED:
+            # A limit comes back as the user wrote it, whatever the shift to the origin rounded.
+            values[k] = select(p[k] == curve.lower[k], curve.memo[LIMITS + k], values[k])
+            values[k] = select(p[k] == curve.upper[k], curve.memo[LIMITS + 3 + k], values[k])

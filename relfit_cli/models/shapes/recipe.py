@@ -19,7 +19,7 @@ SHAPES = (SPHERE, CIRCLE, FLAT_CIRCLE, PLANE, LINE, CYLINDER, CONE, TORUS, ELLIP
 
 _SHARED = (
     *(cloud.setup, cloud.magnitude, search.start, search.sample_start),
-    *(pose.prepare, pose.point, pose.report, review.review),
+    *(pose.prepare, pose.point, pose.report, pose.relocate, review.review),
 )
 
 
@@ -44,6 +44,7 @@ def recipe(name: str, dimensions: int, squares: bool) -> dict[str, Any]:
         "SPACE_CURVE": shape.space_curve,
         "FIRST_AXIS": shape.first_axis,
         "SCANNED": shape.scanned,
+        "WAYS": shape.ways,
         "GUESSES": shape.guesses,
         "TRUST": shape.trust,
         "TERMS": shape.terms,

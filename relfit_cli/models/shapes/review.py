@@ -7,10 +7,15 @@ more than N, the cloud itself says nothing.
 
 import math
 
-from ...engine.algebra import solve_symmetric
-from ...engine.device import SCALE, Curve, Vector, local, select
-from ...engine.slots import PP, ROBUST, SYSTEM, P, point, prepare
-from .cloud import ROOM, VARIANCES, position, principal, subset, with_points
+from ...engine.algebra import copy, forward
+from ...engine.consensus import WIDE
+from ...engine.device import SCALE, SHAPE, Curve, Vector, local, select, summing
+from ...engine.factor import factorise
+from ...engine.residuals import INLIER_SCALES
+from ...engine.slots import DERIVATIVES, PP, ROBUST, SYSTEM, P, loss, point, prepare
+from ...engine.sums import accumulate, evaluate
+from ...engine.task import reweighted
+from .cloud import ORIGIN, PLACED, ROOM, SUBSET, VARIANCES, magnitude, principal, subset
 from .search import misfit
 from .slots import SPACE_CURVE, SPAN, SPATIAL
 
@@ -18,56 +23,70 @@ LOST_IN_NOISE = 1
 
 
 def review(p: Vector, curve: Curve) -> int:
-    points, thickness = subset(curve, local(ROOM)), curve.memo[VARIANCES + SPAN - 1]
+    points = subset(curve, local(ROOM))
+    thickness, count = curve.memo[VARIANCES + SPAN - 1], points.n
     if ROBUST:
-        points = inliers(p, points, local(ROOM))
+        weight = local(SUBSET)
+        evaluate(p, points, weight)
+        for i in range(points.n):
+            inlier = abs(weight[i]) <= INLIER_SCALES * curve.tuning[SCALE]
+            weight[i], count = select(inlier, points.weight[i], 0.0), count - 1 + inlier
+        points = reweighted(points, weight, curve.tuning)
         thickness = principal(points)[1][SPAN - 1]
-    freedom = (1 + SPACE_CURVE) * points.n - P
+    freedom = (1 + SPACE_CURVE) * count
+    for a in range(P):
+        freedom -= curve.lower[a] < curve.upper[a]
     if freedom < 1:
         return 0
-    noise = misfit(p, points) * points.n / freedom
-    # Two estimates of one variance differ by the factor exp(2 / √freedom), as a standard deviation.
+    noise = misfit(p, points) * count / freedom
+    # The logarithms of two estimates of one variance differ with a standard deviation of 2 / √freedom.
     margin = min(3.0, math.exp(6.0 / math.sqrt(freedom)))
     if SPACE_CURVE:
-        return LOST_IN_NOISE * (thickness * points.n / max(points.n - SPAN, 1) < margin * noise)
-    # A sphere, circle or plane has no other way to be degenerate than to be thin.
-    if P <= 4 and thickness > 10.0 * noise:
-        return 0
-    return LOST_IN_NOISE * swamped(p, points, math.sqrt(noise), margin)
+        lost = curve.table[PLACED] == 0.0 and thickness * count / max(count - SPAN, 1) < margin * noise
+    else:
+        # A sphere, circle or plane has no other way to be degenerate than to be thin.
+        lost = (P > 4 or thickness < 10.0 * noise) and margin * noise_share(p, points, math.sqrt(noise)) > 1.0
+    return LOST_IN_NOISE * lost
 
 
-def swamped(p: Vector, points: Curve, deviation: float, margin: float) -> bool:
-    """Whether A is positive definite and A − margin·N is not."""
-    information, surplus, here, there, rows = local(PP), local(PP), local(SYSTEM), local(SYSTEM), local(5)
-    state, probe = prepare(p, points), with_points(points, 1, rows, 1)
-    for j in range(PP):
-        information[j] = surplus[j] = 0.0
+def noise_share(p: Vector, points: Curve, deviation: float) -> float:
+    """The largest N / A along the directions of A's triangular factor."""
+    system, factor, root, ridge, free = local(SYSTEM), local(PP), local(PP), local(P), local(P)
+    shares, wide = local(P), local(3)
+    # With so wide a scale every point has the same curvature, as under least squares.
+    copy(points.tuning, wide, 3)
+    wide[SCALE] = WIDE * magnitude(points)
+    points = reweighted(points, points.weight, wide)
+    for a in range(P):
+        shares[a], ridge[a], free[a] = 0.0, 0.0, select(points.lower[a] < points.upper[a], 1.0, 0.0)
+    accumulate(p, points, 0, points.n, system)
+    root[0] = -1.0
+    factorise(p, points, system, ridge, free, root, factor)
+    for k in range(2 + SPATIAL):
+        add_noise(p, points, k, deviation, factor, shares)
+    largest = 0.0
+    for a in range(P):
+        if factor[a * P + a] > 0.0:
+            largest = max(largest, shares[a] / factor[a * P + a])
+    return largest * loss(0.0, 0.0, wide[SCALE], wide[SHAPE])[2]
+
+
+@summing
+def add_noise(p: Vector, points: Curve, k: int, deviation: float, factor: Vector, shares: Vector) -> None:
+    """Adds the squared changes of the derivatives, solved by the factor, as the points move along axis k."""
+    here, there, sums, kept = local(DERIVATIVES), local(DERIVATIVES), local(P), local(PP)
+    copy(shares, sums, P)
+    copy(factor, kept, PP)
+    state, origin = prepare(p, points), points.memo[ORIGIN + k]
+    points.memo[ORIGIN + k] += deviation
+    displaced = prepare(p, points)
+    points.memo[ORIGIN + k] = origin
     for i in range(points.n):
-        for step in range(3 + SPATIAL):
-            rows[0], rows[1], rows[2] = position(points, i)
-            if step:
-                rows[step - 1] += select(i % 2 == 0, deviation, -deviation)
-            point(state, probe, 0, there)
-            for j in range(P):
-                here[j], there[j] = (here[j], there[j] - here[j]) if step else (there[j], there[j])
-            sums = surplus if step else information
-            for j in range(P):
-                for k in range(P):
-                    sums[j * P + k] += points.weight[i] * there[j] * there[k]
-    for j in range(P):
-        for k in range(P):
-            at = j * P + k
-            surplus[at] = information[at] - margin * surplus[at]
-            if points.lower[j] == points.upper[j] or points.lower[k] == points.upper[k]:
-                information[at] = surplus[at] = select(j == k, 1.0, 0.0)
-    return solve_symmetric(information, here, P) and not solve_symmetric(surplus, there, P)
-
-
-def inliers(p: Vector, points: Curve, rows: Vector) -> Curve:
-    """The points within three robust scales, copied to ROOM numbers."""
-    state, df, n, count = prepare(p, points), local(SYSTEM), points.n, 0
-    for i in range(n):
-        rows[count], rows[n + count], rows[2 * n + count] = position(points, i)
-        rows[3 * n + count] = points.weight[i]
-        count += abs(point(state, points, i, df)) <= 3.0 * points.tuning[SCALE]
-    return with_points(points, count, rows, n)
+        point(state, points, i, here)
+        point(displaced, points, i, there)
+        for a in range(P):
+            there[a] -= here[a]
+        forward(kept, there, P)
+        for a in range(P):
+            sums[a] += points.weight[i] * there[a] * there[a]
+    copy(sums, shares, P)

@@ -18,12 +18,15 @@ from .cloud import (
     principal,
     subset,
 )
-from .geometry import Frame, Triple, about, into, load, load_frame, moved, out_of, store_frame
-from .slots import CENTRED, FIRST_AXIS, GUESSES, SCANNED, SHIFTS, SPAN, TRUST, TURNS, guess
+from .geometry import WORLD, Frame, Triple, about, dot, into, load, load_frame, moved, out_of, store_frame
+from .slots import CENTRED, FIRST_AXIS, GUESSES, SCANNED, SHIFTS, SPAN, TRUST, TURNS, WAYS, guess
 
 POLISHED_POINTS = 1200
 """Guesses are polished until they have used this many points: a small cloud needs, and affords, more."""
 FEWEST_POLISHED = 9
+NEIGHBOURLY = math.cos(math.radians(25))
+FAIR = 0.5
+"""Residuals over this share of the cloud's thickness are those of a wrong shape, which has many minima."""
 
 
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
@@ -40,11 +43,13 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
 
     # A few points can lie close to a wrong shape by chance.
     trusted = attempt == 0 and points.n >= 3 * P
-    convincing = select(trusted, TRUST * TRUST * curve.memo[VARIANCES + SPAN - 1], 0.0)
+    thickness = curve.memo[VARIANCES + SPAN - 1]
+    convincing = select(trusted, TRUST * TRUST * thickness, 0.0)
     scores, trial, best = local(GUESSES), local(STATE), math.inf
     scored, leading = 0, 1 + 2 * SCANNED
-    for turn in range(min(GUESSES, max(FEWEST_POLISHED, POLISHED_POINTS // points.n))):
-        while scored < (leading if turn < leading else GUESSES):
+    rounds = min(GUESSES, max(FEWEST_POLISHED, GUESSES // 6, POLISHED_POINTS // points.n))
+    for turn in range(rounds):
+        while scored < (leading * WAYS if turn < leading else GUESSES):
             propose(points, centroid, axes, scored, attempt == 0, trial)
             scores[scored] = misfit(trial, points)
             scored += 1
@@ -55,16 +60,28 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
         if scored > 1:
             propose(points, centroid, axes, chosen, attempt == 0, trial)
         score, scores[chosen] = scores[chosen], math.inf
+        if SCANNED and turn >= leading:
+            pass_over_neighbours(chosen, scores)
         if score > convincing:
             descend(trial, points, 1e-7, 50)
             score = misfit(trial, points)
+        # Guesses of different kinds that end at one fair fit confirm it.
+        confirmed = not SCANNED and abs(score - best) < 1e-5 * score and score < FAIR * FAIR * thickness
         if score < best or turn == 0:
             best = score
             for k in range(STATE):
                 p[k] = trial[k]
-        if best <= convincing:
+        if best <= convincing or (confirmed and trusted):
             break
     return True
+
+
+def pass_over_neighbours(chosen: int, scores: Vector) -> None:
+    """Like guesses about nearby axes end at the same minimum."""
+    axis = trial_axis(WORLD, chosen // WAYS)
+    for k in range(GUESSES):
+        if (k - chosen) % WAYS == 0 and abs(dot(axis, trial_axis(WORLD, k // WAYS))) > NEIGHBOURLY:
+            scores[k] *= 100.0
 
 
 def sample_start(sample: Curve, draw: int, p: Vector) -> bool:
@@ -84,7 +101,7 @@ def propose(points: Curve, centroid: Triple, axes: Frame, k: int, obedient: bool
     """Guess k within the bounds. It keeps what the user fixed and, if `obedient`, what the user started."""
     frame, table = axes, points.table
     if TURNS == 2:
-        frame = about(trial_axis(axes, k * SCANNED), axes)
+        frame = about(trial_axis(axes, k // WAYS * SCANNED), axes)
     if TURNS:  # noqa: SIM102
         if table[HEADING] == table[HEADING] and (obedient or points.lower[SHIFTS] == points.upper[SHIFTS]):
             frame = load_frame(table, HEADING) if TURNS == 3 else about(load(table, HEADING + 6), axes)
@@ -110,7 +127,7 @@ def trial_axis(axes: Frame, k: int) -> Triple:
     """The three principal axes, then a Fibonacci spiral over the hemisphere."""
     if k < 3:
         return axes[(FIRST_AXIS + k) % 3]
-    height, angle = (k - 2.5) / (GUESSES - 3.0), 2.0 * math.pi * GOLDEN * k
+    height, angle = (k - 2.5) / (GUESSES / WAYS - 3.0), 2.0 * math.pi * GOLDEN * k
     radius = math.sqrt(1.0 - height * height)
     return out_of(axes, (radius * math.cos(angle), radius * math.sin(angle), height))
 

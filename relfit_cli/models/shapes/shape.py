@@ -40,6 +40,7 @@ class Shape:
     first_axis: int = 2
     guesses: int = 1
     scanned: bool = False
+    ways: int = 1
     trust: float = 0.03
     terms: int = 1
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)

@@ -22,7 +22,9 @@ SPACE_CURVE: bool = constant("SPACE_CURVE")
 FIRST_AXIS: int = constant("FIRST_AXIS")
 """The principal axis, from the longest, that the shape's own axis most often follows."""
 SCANNED: bool = constant("SCANNED")
-"""Whether each guess is about another axis."""
+"""Whether the guesses try axes all round."""
+WAYS: int = constant("WAYS")
+"""How many guesses share an axis."""
 GUESSES: int = constant("GUESSES")
 TRUST: float = constant("TRUST")
 """A fit whose residuals are below this share of the cloud's thickness has no better rival."""
