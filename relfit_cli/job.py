@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -17,6 +17,7 @@ from .fitting import thread_count
 from .options import Options
 from .options.reading import ReadOptions
 from .read import ScatteredRows, open_source
+from .read.conventions import is_image
 from .step import Step, placed
 from .streaming import overlapped
 from .write.destinations import Destinations
@@ -24,6 +25,9 @@ from .write.summary import Summary, encoded, plain, summarise
 from .write.tables import TableWriter
 from .write.tally import Tally
 from .write.whole import STDOUT, Sink, Staging, is_stream
+
+if TYPE_CHECKING:
+    from .write.images import Images
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +106,12 @@ class Job:
                 (name, TableWriter(staging, path, step.tables[name].schema, self.options.output.format))
                 for name in paths
                 for path in paths[name]
+                if not is_image(path)
             ]
+            if images := self._images(source, staging):
+                writers += stack.enter_context(images).writers(
+                    model, list(filter(is_image, self.destinations.residuals))
+                )
             summaries = [staging.open(path) for path in self.destinations.summaries]
             hashed = bool(summaries) and isinstance(self.data, Path)
             digest = stack.enter_context(ThreadPoolExecutor(1)).submit(fingerprint.digest) if hashed else None
@@ -119,6 +128,8 @@ class Job:
             summary = summarise(
                 self.name, chosen.family.name, model, description, self.options, assumptions, self._tally
             )
+            if images:
+                summary["image"] = images.record()
             if self.destinations.folder:
                 summary["tables"] = stored.write_tables(staging, self.destinations.folder, model)
             summary["fingerprint"] = digest.result() if digest and fingerprint.holds() else None
@@ -126,6 +137,14 @@ class Job:
             summary["threads"] = thread_count(self.options.solving)
             summary["timings"] = {**timings, "total": perf_counter() - began}
             return self._sealed(summary, staging, summaries)
+
+    def _images(self, source: Source, staging: Staging) -> "Images | None":
+        """None unless the curves are an image's voxels."""
+        if (space := getattr(source, "space", None)) is None:
+            return None
+        from .write.images import Images
+
+        return Images(staging, space, self.destinations.folder, thread_count(self.options.solving))
 
     def _table_paths(self, predictable: bool) -> dict[str, tuple[Path, ...]]:
         places = self.destinations

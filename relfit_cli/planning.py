@@ -11,6 +11,8 @@ from .errors import RelfitError, UsageError
 from .job import Job
 from .models.constraints import Constraints
 from .options import Options
+from .read.bids import label_tables
+from .read.conventions import is_image
 from .write.destinations import Destinations, Inputs, identity_of, refuse_shared, result_folders
 from .write.folder import SUMMARY, read_summary
 from .write.whole import STDOUT, is_stream
@@ -35,7 +37,7 @@ def jobs_for(inputs: Sequence[Path], options: Options, protected: Sequence[Path]
     elif not named:
         output = replace(output, output=STDOUT)
     jobs = [
-        Job(path, options, Destinations.of(output, folder, path), needs[path])
+        Job(path, options, Destinations.of(output, folder, path, _has_voxels(path, options)), needs[path])
         for path, folder in zip(inputs, folders, strict=True)
     ]
     _guard(jobs, [*protected, *(path for paths in needs.values() for path in paths)])
@@ -48,7 +50,8 @@ def job_in_memory(data: Any, options: Options) -> Job:
     path = data if isinstance(data, Path) else None
     parent = options.output.output_dir
     folder = parent and (result_folders([path], parent)[0] if path else parent / "table.fit")
-    job = Job(data, options, Destinations.of(options.output, folder, path), files_read(path, options))
+    destinations = Destinations.of(options.output, folder, path, _has_voxels(path, options))
+    job = Job(data, options, destinations, files_read(path, options))
     _guard([job], job.files_read)
     return job
 
@@ -77,7 +80,11 @@ def files_read(path: Path | None, options: Options) -> tuple[Path, ...]:
     # A summary written as NAME.json would pass for a sidecar.
     found = [] if is_stream(path) else models.companions(path, options)
     found = [file for file in found if file.suffix != ".json" or not read_summary(file)]
-    return tuple(dict.fromkeys([path, *named, *found]))
+    return tuple(dict.fromkeys([path, *named, *found, *label_tables(options.reading.labels)]))
+
+
+def _has_voxels(path: Path | None, options: Options) -> bool:
+    return is_image(path) and options.reading.labels is None
 
 
 def _without_bystanders(inputs: Sequence[Path], options: Options) -> dict[Path, tuple[Path, ...]]:

@@ -136,6 +136,11 @@ class Result:
         """`parameters` or `residuals`, in whichever format it was written. Keys from text stay text."""
         from .write.reread import read_back
 
+        if table == "residuals" and "image" in self.summary:
+            from .write.points import as_residuals
+
+            x = dict(zip(self.summary["columns"]["x"], np.array(self.summary["image"]["frames"]), strict=True))
+            return as_residuals(self.blocks("points", max(rows // len(self.summary["image"]["frames"][0]), 1)), x)
         return read_back(self.path_of(table), self.key_names, rows)
 
     def solutions(self, rows: int = 1 << 14) -> Iterator[Solutions]:

@@ -17,7 +17,12 @@ _CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 16
 
 
 class _Handler(logging.Handler):
+    _last = ""
+
     def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno < logging.WARNING and record.getMessage() == self._last:
+            return  # As when several models compile in a row.
+        self._last = record.getMessage()
         say(record.getMessage(), "warning: " if record.levelno >= logging.WARNING else "", "yellow")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..batch import Batch, Curves, Description, Mask, Source
+from ..batch import Batch, Curves, Description, Floats, Mask, Source
 from ..engine.problem import Fits, Status
 from ..errors import RelfitError
 from ..fitting import Fitter, thread_count
@@ -36,6 +36,12 @@ class Trial:
     def judgeable(self) -> Mask:
         """A fit that is short of its optimum still has an AICc, which can only understate it."""
         return (self.fits.status <= Status.MAX_ITERATIONS) & ~np.isnan(self.fits.aicc)
+
+    @property
+    def aicc(self) -> Floats:
+        """Parameters that the data do not fix are charged too, or exp2 would tie with exp on one decay."""
+        idle = self.entrant.model.code.parameters - self.fits.rank
+        return self.fits.aicc + 2 * idle * (self.fits.status == Status.UNDETERMINED)
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,7 @@ def by_aicc(trials: Sequence[Trial]) -> list[Standing]:
     """Best first. On a curve that it cannot fit, a model does as badly as the worst one that can."""
     known = np.array([trial.judgeable for trial in trials])
     judged = known.any(axis=0)
-    aicc, known = np.array([trial.fits.aicc for trial in trials])[:, judged], known[:, judged]
+    aicc, known = np.array([trial.aicc for trial in trials])[:, judged], known[:, judged]
     with np.errstate(invalid="ignore"):
         behind = np.nan_to_num(aicc - np.where(known, aicc, np.inf).min(axis=0), nan=0.0, posinf=1e6)
     behind = np.where(known, behind, np.where(known, behind, 0).max(axis=0) + 2)

@@ -12,6 +12,7 @@ from pathlib import Path
 from ..errors import UsageError
 from ..options.running import OutputOptions
 from ..read import result_stem
+from ..read.conventions import is_image
 from .folder import SUMMARY, own_files, read_summary
 from .formats import format_of, named_format, uncompressed
 from .whole import STDOUT, is_stream
@@ -30,14 +31,18 @@ class Destinations:
     summaries: tuple[Path, ...] = ()
 
     @classmethod
-    def of(cls, options: OutputOptions, folder: Path | None, data: Path | None) -> "Destinations":
+    def of(
+        cls, options: OutputOptions, folder: Path | None, data: Path | None, voxels: bool = False
+    ) -> "Destinations":
+        """The residuals of `voxels` are an image, compressed if the input is."""
         format = options.format or _format_like(data)
+        ending = format if not (voxels and data) else "nii" if uncompressed(data) == data else "nii.gz"
 
         def both(name: str, named: Path | None) -> tuple[Path, ...]:
             return tuple(filter(None, (folder and folder / name, named)))
 
-        tables = both(f"parameters.{format}", options.output), both(f"residuals.{format}", options.residuals)
-        for path in (*tables[0], *tables[1]):
+        tables = both(f"parameters.{format}", options.output), both(f"residuals.{ending}", options.residuals)
+        for path in (*tables[0], *(path for path in tables[1] if not (voxels and is_image(path)))):
             format_of(path, options.format)
         return cls(folder, *tables, both(SUMMARY, options.summary))
 

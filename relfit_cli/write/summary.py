@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from .. import __version__
 from ..batch import Description, Floats
 from ..models.base import Model
 from ..options import Options
+from .noise import diagnose
 from .results import STATUS_NAMES
 from .tally import Points, Tally
 
@@ -70,6 +72,7 @@ def summarise(
         "parameters": parameters,
         "rmse": _quantiles(quantities[-1]),
         "residuals": None if points is None else _residual_statistics(points, description, model.cloud),
+        "noise": None if points is None else asdict(diagnose(points, description.framed, model.cloud)),
         "worst": tally.worst,
     }
 
@@ -116,7 +119,10 @@ def _residual_statistics(points: Points, description: Description, cloud: bool) 
     (overall,) = _moments(residual, points.scaled_residual, np.zeros(len(residual), np.int64))
     if cloud or not len(points.x):
         return {**overall, "by_frame": []}
-    starts, ends = points.x[0], points.x[1 if description.framed else 0]
+    # The first x that varies within a curve, which a dose does not.
+    row = int(((np.diff(points.x) != 0) & (np.diff(points.curve) == 0)).any(axis=1).argmax())
+    starts, ends = points.x[:2] if description.framed else points.x[[row, row]]
+    overall["x"] = description.x_names[0 if description.framed else row]
     ordered = np.sort(starts)
     edges = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(edges) > _MOST_FRAMES:

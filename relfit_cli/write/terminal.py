@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..engine.problem import FAILURES
+from . import advice
 from .summary import Summary
 from .whole import STDOUT
 
@@ -25,6 +26,8 @@ def closing_lines(summary: Summary, outputs: Sequence[Path] = ()) -> list[Line]:
         "Assumed": summary["assumptions"],
         "Fits": _outcomes(summary),
         "Values" if summary["curves"] == 1 else "Medians": _values(summary),
+        "Misfit": advice.on_misfit(summary),
+        "Noise": advice.on_noise(summary),
         "Wrote": [f"{written} in {summary['timings']['total']:.1f} s"] if outputs else [],
     }
     return [("" if k else label, text) for label, texts in sections.items() for k, text in enumerate(texts)]
@@ -89,7 +92,7 @@ def _values(summary: Summary) -> list[str]:
         else:
             value, detail = (
                 f"{spread['median']:.4g}",
-                f"(90% from {spread['q05']:.4g} to {spread['q95']:.4g})",
+                f"(5–95%: {spread['q05']:.4g} to {spread['q95']:.4g})",
             )
         rows.append([name, value, summary["units"].get(name, ""), detail])
     return aligned(

@@ -9,11 +9,11 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -23,6 +23,7 @@ from . import folder
 STDOUT = Path("-")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
+_RUNS_AT_ONCE = 64
 _unfinished: set["_Scratch"] = set()
 
 
@@ -144,13 +145,17 @@ class _Scratch:
         self._target = Path(os.path.realpath(target))
         if self._target.exists() and not os.access(self._target, os.W_OK):
             raise PermissionError(0, "It is read-only")
-        parent, prefix = self._target.parent, f".relfit-{zlib.crc32(os.fsencode(self._target.name)):08x}-"
-        for name in os.listdir(parent):  # noqa: PTH208 (a Path for each of 100,000 inputs is slow)
-            if name.startswith(prefix):
+        # Numbered names can be found again without listing a folder that may hold 100,000 inputs.
+        prefix = f"{self._target.parent}/.relfit-{zlib.crc32(os.fsencode(self._target.name)):08x}-"
+        for number in count():
+            if os.path.lexists(name := f"{prefix}{number}"):
                 with suppress(OSError):
-                    _clear(parent / name, self._target, _lock(parent / name))
+                    if os.lstat(name).st_uid == os.geteuid():
+                        _clear(Path(name), self._target, _lock(Path(name)))
+            elif number >= _RUNS_AT_ONCE:
+                break
         with _signals_held():
-            self._folder, self._lock = _locked_folder(parent, prefix)
+            self._folder, self._lock = _locked_folder(prefix)
             _unfinished.add(self)
         self.new = self._folder / "new"
 
@@ -165,33 +170,39 @@ class _Scratch:
 
     def remove(self) -> None:
         with _signals_held(), suppress(OSError):
-            _unfinished.discard(self)
-            _clear(self._folder, self._target, self._lock)
+            if self in _unfinished:  # Once it is cleared, its name may be another run's.
+                _unfinished.remove(self)
+                _clear(self._folder, self._target, self._lock)
 
 
 def _lock(scratch: Path) -> int:
-    """Raises BlockingIOError if another run holds the folder."""
+    """Raises BlockingIOError if the folder is another run's."""
     descriptor = os.open(scratch, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # The name may have passed to a new folder since it was opened.
+        if not os.path.samestat(os.fstat(descriptor), scratch.lstat()):
+            raise BlockingIOError
     except OSError:
         os.close(descriptor)
         raise
     return descriptor
 
 
-def _locked_folder(parent: Path, prefix: str) -> tuple[Path, int | None]:
-    while True:
-        scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+def _locked_folder(prefix: str) -> tuple[Path, int | None]:
+    for number in count():
+        scratch = Path(f"{prefix}{number}")
         try:
-            lock = _lock(scratch)
+            scratch.mkdir(0o700)
+        except FileExistsError:
+            continue
+        try:
+            return scratch, _lock(scratch)
         except (BlockingIOError, FileNotFoundError):
             continue  # Another run took it for a leftover before it was locked.
         except OSError:
-            return scratch, None  # A file system without locks, where no other run can clear it either.
-        if scratch.exists():
-            return scratch, lock
-        os.close(lock)
+            break  # A file system without locks, where no other run can clear it either.
+    return scratch, None
 
 
 def _clear(scratch: Path, target: Path, lock: int | None) -> None:

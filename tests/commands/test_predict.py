@@ -67,13 +67,13 @@ def test_a_fixed_parameter_costs_no_degree_of_freedom(relfit, lines):
     ],
 )
 def test_refusals(relfit, tmp_path, arguments, code, words):
-    shutil.copytree(STORED / "doses.fit", tmp_path / "doses.fit")
+    shutil.copytree(STORED / "doses", tmp_path / "doses.fit")
     done = relfit("predict", *arguments, code=code)
     assert words in done.stderr and done.stdout == ""
 
 
 def test_a_damaged_or_newer_result_is_named_as_such(relfit, tmp_path):
-    folder = shutil.copytree(STORED / "doses.fit", tmp_path / "doses.fit")
+    folder = shutil.copytree(STORED / "doses", tmp_path / "doses.fit")
     (folder / "solution.parquet").write_bytes(b"PAR1")
     assert "solution.parquet is damaged" in relfit("predict", folder, code=1).stderr
     summary = json.loads((folder / "summary.json").read_text())
@@ -82,8 +82,8 @@ def test_a_damaged_or_newer_result_is_named_as_such(relfit, tmp_path):
 
 
 def test_a_formula_stored_in_format_version_1_opens(relfit):
-    stored = pd.read_csv(STORED / "doses.fit/parameters.csv").set_index("subject")
-    rows = table(relfit("predict", STORED / "doses.fit", "--at", "0,2.5,30")).join(stored, on="subject")
+    stored = pd.read_csv(STORED / "doses/parameters.csv").set_index("subject")
+    rows = table(relfit("predict", STORED / "doses", "--at", "0,2.5,30")).join(stored, on="subject")
     assert list(rows.dose[::3]) == [100, 200, 400]
     np.testing.assert_allclose(rows.fitted, rows.dose / rows.V * np.exp(-rows.k * rows.time), rtol=1e-10)
     at_zero = rows[rows.time == 0]
@@ -92,8 +92,8 @@ def test_a_formula_stored_in_format_version_1_opens(relfit):
 
 def test_a_scan_stored_in_format_version_1_opens(relfit):
     """The curve at instants, averaged over each frame, is what the fit stored for that frame."""
-    frames = pd.read_parquet(STORED / "scan.fit/residuals.parquet")
-    rows = table(relfit("predict", STORED / "scan.fit", "--at", f"0.125:{frames.iloc[:, 2].max()}:0.25"))
+    frames = pd.read_parquet(STORED / "scan/residuals.parquet")
+    rows = table(relfit("predict", STORED / "scan", "--at", f"0.125:{frames.iloc[:, 2].max()}:0.25"))
     key = frames.columns[0]
     means = [
         rows.fitted[(rows[key] == curve) & rows.time.between(start, end)].mean()
