@@ -1,0 +1,212 @@
+"""What a run's residuals say about its noise, and so which loss suits.
+
+The noise is read from second differences of neighbouring residuals (Gasser, Sroka and Jennen-Steinmetz, 1986).
+They hold next to nothing of a smooth misfit, or of the error that a wrong loss puts into the fit itself, so the
+answer does not depend on the loss that was used. Their variance is fitted as scale × level^exponent. Each
+curve has a scale of its own, as no loss cares how noisy one curve is beside another.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..batch import Floats, Integers, Mask
+from .tally import Points
+
+BY_EXPONENT = ("ls", "poisson", "gamma")
+STREAKY = 0.25
+"""Neighbouring residuals that correlate by more than this show a misfit."""
+
+_MOST_POINTS = 16_000
+_LEAST_POINTS = 8
+"""A curve. In a shorter one the fit leaves little of the noise."""
+_LEAST_DIFFERENCES = 40
+_ROUNDING = 1e-6
+_ALL_MISFIT = 0.6
+_HEAVY, _VERY_HEAVY = 0.035, 0.25
+_TOLERANCE = 0.4
+"""How far an exponent may lie from a loss's."""
+
+
+@dataclass(frozen=True)
+class Noise:
+    """None stands for what the data cannot tell."""
+
+    loss: str | None = None
+    exponent: float | None = None
+    """The variance grows as the fitted value to this power."""
+    exponent_se: float | None = None
+    duration_exponent: float | None = None
+    """And, beyond what the weights say, as a frame's duration to this power."""
+    tail_excess: float | None = None
+    """log(mean square / squared mean size) over that of Gaussian noise (Geary's ratio)."""
+    correlation: float | None = None
+    """Of neighbouring residuals, in the median curve. It is given only where it shows a misfit."""
+
+
+class _Differences(NamedTuple):
+    curve: Integers
+    size: Floats
+    """Of the second difference, with the weights taken out."""
+    fitted: Floats
+    level: Floats
+    """The fitted value, moved by the local mean of the residuals."""
+    covariates: Floats
+    """A row for each other thing on which the variance may depend."""
+
+    def where(self, kept: Mask) -> "_Differences":
+        at = np.flatnonzero(kept)
+        return _Differences._make(values[..., at] for values in self)
+
+
+def diagnose(points: Points, framed: bool, cloud: bool) -> Noise:
+    with np.errstate(all="ignore"):
+        points = _usable(points, cloud)
+        if len(points.curve) < _LEAST_DIFFERENCES:
+            return Noise()
+        return _of_clouds(points) if cloud else _of_curves(points, framed)
+
+
+def _of_clouds(points: Points) -> Noise:
+    excess, error = _tail_excess(points.curve, np.abs(points.fitted) * np.sqrt(points.weight))
+    light = "ls" if excess + 2 * error < 2 * _HEAVY else None
+    return Noise(_robust(excess, error) or light, tail_excess=excess)
+
+
+def _of_curves(points: Points, framed: bool) -> Noise:
+    noise = Noise(correlation=_streaks(points))
+    if (noise.correlation or 0) > _ALL_MISFIT:
+        return noise
+    every = _differences(points, framed)
+    # Where the fit is far from the data, as near 0 under a wrong loss, neither tells the level.
+    slopes, errors = _growth(every.where(np.abs(every.level - every.fitted) < 0.5 * np.abs(every.fitted)))
+    excess, excess_error = _tail_excess(*_standardised(every, slopes * (np.abs(slopes) > 2 * errors)))
+    # The sharp corners of a misfit would pass for outliers.
+    noise = replace(
+        noise, tail_excess=excess, loss=None if noise.correlation else _robust(excess, excess_error)
+    )
+    exponent, error = float(slopes[0]), float(errors[0])
+    # Outliers raise the level around them, and with it the exponent.
+    if noise.loss or not (error < 0.5 and excess < max(_HEAVY, 3 * excess_error)):
+        return noise
+    nearest = round(min(max(exponent, 0), 2))
+    clear = abs(exponent - nearest) < min(_TOLERANCE, 1 - 4 * error)
+    in_range = nearest == 0 or np.mean(every.fitted > 0) > 0.75
+    return replace(
+        noise,
+        loss=BY_EXPONENT[nearest] if clear and in_range else None,
+        exponent=exponent,
+        exponent_se=error,
+        duration_exponent=float(slopes[1]) if len(slopes) > 1 and errors[1] < 0.2 else None,
+    )
+
+
+def _robust(excess: float, error: float) -> str | None:
+    if not excess > max(_HEAVY, 0.01 + 3 * error):
+        return None
+    return "cauchy" if excess > _VERY_HEAVY else "huber"
+
+
+def _usable(points: Points, cloud: bool) -> Points:
+    """Enough of the curves that are long and noisy, numbered from 0, each in the order of x."""
+    curve = np.cumsum(np.diff(points.curve, prepend=points.curve[:1]) != 0)
+    stride = -(-len(curve) // _MOST_POINTS)
+    points = _take(points._replace(curve=curve), np.flatnonzero(curve % max(stride, 1) == 0))
+    curve, count = points.curve, np.bincount(points.curve)
+    if not len(curve):
+        return points
+    magnitude = np.abs(points.observed)
+    if cloud:
+        first = (np.cumsum(count) - count)[curve]
+        magnitude = np.abs(points.x - points.x[:, first]).sum(axis=0)
+    noisy = np.bincount(curve, np.abs(points.observed - points.fitted)) > _ROUNDING * np.bincount(
+        curve, magnitude
+    )
+    at = np.flatnonzero((noisy & (count >= _LEAST_POINTS))[curve])
+    if not cloud and len(points.x) and (np.diff(points.x[0])[np.diff(curve) == 0] <= 0).any():
+        # Replicates keep their order, which sorting by value would turn into streaks.
+        at = at[np.lexsort((*points.x[::-1, at], curve[at]))]
+    return _take(points, at)
+
+
+def _take(points: Points, at: Integers) -> Points:
+    return Points._make(values[..., at] for values in points)
+
+
+def _streaks(points: Points) -> float | None:
+    residual, curve = (points.observed - points.fitted) * np.sqrt(points.weight), points.curve
+    residual /= np.bincount(curve, np.abs(residual))[curve]
+    lagged = np.bincount(curve[1:], residual[1:] * residual[:-1] * (curve[1:] == curve[:-1]))
+    each = lagged / np.bincount(curve, residual * residual)
+    each = np.sort(each[np.isfinite(each)])
+    median = float(each[len(each) // 2]) if len(each) else 0.0
+    return median if median > STREAKY + 3 / np.sqrt(len(curve)) else None
+
+
+def _differences(points: Points, framed: bool) -> _Differences:
+    def mixed(values: Floats, middle: float) -> Floats:
+        return values[:-2] + middle * values[1:-1] + values[2:]
+
+    residual = points.observed - points.fitted
+    fitted = mixed(points.fitted, 4) / 6
+    covariates = np.empty((0, len(fitted)))
+    if framed and (duration := points.x[1] - points.x[0]).max() > 1.2 * duration.min() > 0:
+        # Longer frames hold more counts and later ones fewer, which must not pass for an effect of the level.
+        covariates = np.array([-np.log(mixed(1 / duration, 4)), points.x[0, 1:-1] / np.ptp(points.x[0])])
+    size = np.abs(mixed(residual, -2)) / np.sqrt(mixed(1 / points.weight, 4))
+    every = _Differences(points.curve[1:-1], size, fitted, fitted + mixed(residual, 1) / 3, covariates)
+    return every.where(points.curve[:-2] == points.curve[2:])
+
+
+def _growth(differences: _Differences) -> tuple[Floats, Floats]:
+    """The slopes of the log variance in the log level and in each covariate, and their errors.
+
+    The score is that of Cauchy's scale, which neither an outlier nor an exact 0 can pull far.
+    """
+    curve, terms = differences.curve, 1 + len(differences.covariates)
+    if len(curve) < _LEAST_DIFFERENCES:
+        return np.zeros(terms), np.full(terms, np.inf)
+    count = np.maximum(np.bincount(curve), 1)
+
+    def mean(values: Floats) -> Floats:
+        return (np.bincount(curve, values) / count)[curve]
+
+    design = np.array(
+        [row - mean(row) for row in (np.log(np.abs(differences.level)), *differences.covariates)]
+    )
+    inverse = np.linalg.inv(design @ design.T + 1e-6 * np.eye(terms))
+    logs = 2 * np.log(np.nan_to_num(differences.size / mean(differences.size)) + 1e-3)
+    slopes = inverse @ (design @ logs)
+    scale = mean(logs)
+    for _ in range(6):
+        score = np.tanh((logs - scale - slopes @ design) / 2)
+        slopes = slopes + 2.7 * inverse @ (design @ score)
+        scale = scale + 2.7 * mean(score)
+    # Overlapping differences repeat about half of what they say.
+    return slopes, 2.6 * np.sqrt(np.diag(inverse))
+
+
+def _standardised(differences: _Differences, slopes: Floats) -> tuple[Integers, Floats]:
+    """Sizes over the spread that the slopes expect. Where that grows with the level, it is not trusted near 0."""
+    if slopes[0] > 0.3:
+        fitted, curve = np.abs(differences.fitted), differences.curve
+        typical = np.bincount(curve, fitted) / np.bincount(curve)
+        differences = differences.where(
+            (fitted > 0.2 * typical[curve]) & (np.abs(differences.level) > 0.2 * fitted)
+        )
+        level = np.maximum(np.abs(differences.level), 0.7 * np.abs(differences.fitted))
+        differences = differences._replace(size=differences.size / level ** (slopes[0] / 2))
+    return differences.curve, differences.size * np.exp(-0.5 * slopes[1:] @ differences.covariates)
+
+
+def _tail_excess(curve: Integers, size: Floats) -> tuple[float, float]:
+    """Geary's ratio over each curve, averaged, and its error under Gaussian noise."""
+    count = np.bincount(curve)
+    relative = size / (np.bincount(curve, size) / count)[curve]
+    each = np.log(np.bincount(curve, relative * relative) / count * 2 / np.pi) + 0.75 / count
+    known = np.isfinite(each) & (count >= _LEAST_POINTS - 2)
+    total = count[known].sum()
+    if total < _LEAST_DIFFERENCES:
+        return np.nan, np.inf
+    return float(each[known] @ count[known] / total), float(0.6 / np.sqrt(total))
