@@ -139,8 +139,10 @@ class Result:
         if table == "residuals" and "image" in self.summary:
             from .write.points import as_residuals
 
-            x = dict(zip(self.summary["columns"]["x"], np.array(self.summary["image"]["frames"]), strict=True))
-            return as_residuals(self.blocks("points", max(rows // len(self.summary["image"]["frames"][0]), 1)), x)
+            x = np.array(self.summary["image"]["frames"])
+            return as_residuals(
+                self.blocks("points", rows // x.shape[1] + 1), self.summary["columns"]["x"], x
+            )
         return read_back(self.path_of(table), self.key_names, rows)
 
     def solutions(self, rows: int = 1 << 14) -> Iterator[Solutions]:

@@ -36,7 +36,9 @@ class PetOptions:
         parse=_positive,
     )
     reference: str | None = option(
-        None, "The curve that a reference-tissue model takes in place of blood.", metavar="NAME"
+        None,
+        "The curve, or for an image the mask, that a reference-tissue model takes in place of blood.",
+        metavar="NAME",
     )
     counts: bool = option(False, "Values are totals over each frame, not averages.")
     isotope: str | None = option(

@@ -29,6 +29,10 @@ class ReadOptions:
         None, "How curves lie in the table.", choices=("rows", "columns", "long", "lists", "points")
     )
     frames: Path | None = option(None, "A table of frame starts and ends.", metavar="FILE", parse=Path)
+    mask: Path | None = option(None, "Fit the voxels where this image is not 0.", metavar="FILE", parse=Path)
+    labels: Path | None = option(
+        None, "Fit the mean curve of each region of this image, not the voxels.", metavar="FILE", parse=Path
+    )
     time_unit: str | None = option(None, "The unit of times that declare none.", choices=("s", "min", "h"))
     scattered: bool = option(False, "A stream's curves do not each have their rows together.")
     separator: str | None = option(None, "What lies between the cells of a line.", choices=tuple(SEPARATORS))

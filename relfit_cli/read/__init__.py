@@ -4,13 +4,13 @@
 An input that is no table, such as an image, is a `Source` of its own, chosen in `open_source`.
 """
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..batch import Source
+from ..errors import UsageError
 from ..options.reading import ReadOptions
-from .conventions import apply_conventions, uncompressed
+from .conventions import apply_conventions, is_image, uncompressed
 from .formats import open_table
 from .layouts.keys import ScatteredRows
 from .small import SmallTable
@@ -27,6 +27,14 @@ def open_source(data: Any, options: ReadOptions, *, sigma: bool = True, restarta
     `sigma` says whether a column of that name weighs the points. `restartable` promises that the caller can
     discard its results on `ScatteredRows` and begin again, which saves a pass over a long table's keys.
     """
+    if isinstance(data, Path | str) and is_image(Path(data)):
+        from .image import ImageSource
+
+        return ImageSource(Path(data), options, read_table)
+    if options.mask is not None or options.labels is not None:
+        raise UsageError(
+            "--mask and --labels are for an image, named .nii or .nii.gz. Leave them out for a table."
+        )
     table, stream = _open(data, options)
     path = stream.path if stream else Path(data) if isinstance(data, Path | str) else None
     return TableSource(table, stream, path, read_table, sigma, restartable)

@@ -13,6 +13,10 @@ def uncompressed(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
 
 
+def is_image(data: object) -> bool:
+    return isinstance(data, Path) and data.name.lower().endswith((".nii", ".nii.gz"))
+
+
 def apply_conventions(table: Table, path: Path | None) -> None:
     name = uncompressed(path).name.lower() if path else ""
     table.cloud |= name.endswith(_POINT_FILES) and not table.named

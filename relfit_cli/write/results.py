@@ -122,7 +122,7 @@ def schema_of(keys: pa.Schema, columns: Sequence[tuple[str, pa.DataType]]) -> pa
     for name, count in Counter(schema.names).items():
         if count > 1:
             remedy = (
-                "Rename that key in the input or that parameter in the formula, or name the other keys with --by."
+                "Rename that key in the input or the name in the formula, or name the other keys with --by."
                 if name in keys.names
                 else "Rename it in the formula or the input."
             )

@@ -65,8 +65,11 @@ def has_blood(source: Source, options: Options) -> bool:
 
 def companions(path: Path, options: Options) -> list[Path]:
     """The files that a run on `path` reads without their being named."""
-    from .relatives import blood_files, sidecar_files
+    from ...read.bids import sidecar_files
+    from ...read.conventions import is_image
+    from .relatives import blood_files
 
     blood = blood_files(path, options.pet.blood)
     sidecars = [sidecar for file in (path, *blood) for sidecar in sidecar_files(file)]
-    return [file for file in blood if file is not options.pet.blood] + sidecars
+    masks = list(filter(is_image, [Path(options.pet.reference or "")]))
+    return [file for file in blood if file is not options.pet.blood] + sidecars + masks

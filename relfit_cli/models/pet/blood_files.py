@@ -10,9 +10,9 @@ from ... import read
 from ...batch import Floats
 from ...errors import RelfitError
 from ...read import headers
+from ...read.bids import is_bids_blood, sidecar
 from .blood import Recording
 from .columns import BloodColumns, conversion
-from .relatives import is_bids_blood, sidecar
 
 Key = tuple[str, ...]
 _TIMES = headers.FRAME_MID | headers.CALENDAR | {"sampling_time"}

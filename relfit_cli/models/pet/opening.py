@@ -12,7 +12,8 @@ import numpy as np
 from ...batch import Curves, Description, Request, Source
 from ...errors import RelfitError, UsageError
 from ...options import Options
-from ...read import headers
+from ...read import bids, headers
+from ...read.conventions import is_image
 from . import relatives
 from .blood import Blood, Recording, assemble
 from .blood_files import read_blood
@@ -62,11 +63,20 @@ def open_study(
     data = () if files or by_reference else columns.used
     ignored = tuple(name for name in (*columns.used, *columns.unused) if name not in data)
     curves = source.curves(Request(data=data, constants=constants, ignored=ignored, sparse_data=True))
-    description, sidecar = curves.description, relatives.sidecar(source.path)
+    description, sidecar = curves.description, bids.sidecar(source.path)
     clock = _clock(model, source, description, options)
     tissue_unit = _tissue_unit(source, description, sidecar)
 
-    if by_reference:
+    if by_reference and (description.layout == "image" or is_image(Path(pet.reference or ""))):
+        from .reference_scans import masked_reference
+
+        assert pet.reference is not None
+        # No key of a voxel or a region is that path, so no curve is the reference itself.
+        study = Study(
+            masked_reference(source, clock, pet.reference), clock, (description.keys.names[0], pet.reference)
+        )
+        study.said.append(f"reference: the mean curve within {pet.reference}")
+    elif by_reference:
         from .reference_scans import reference_scans
 
         assert pet.reference is not None

@@ -1,18 +1,35 @@
 """Finds each scan's reference region among the input's curves."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
 
 from ...arrow import from_texts
-from ...batch import Curves, Floats
-from ...errors import RelfitError
+from ...batch import Curves, Floats, Source
+from ...errors import RelfitError, UsageError
 from ...read.cells import key_texts
+from ...read.conventions import is_image
+from ...read.image import ImageSource
 from .blood import from_reference
 from .frames import Clock
 from .grouping import Key
 from .scans import Scan, Scans, scan_name
+
+
+def masked_reference(source: Source, clock: Clock, mask: str) -> Scans:
+    """An image's one scan, whose reference region is a mask."""
+    if not isinstance(source, ImageSource):
+        raise UsageError(
+            f"--reference {mask} is a mask, and {source.name} is a table. Name one of its curves."
+        )
+    if not is_image(Path(mask)):
+        raise UsageError(
+            f"--reference: a voxel has no name such as {mask!r}. Give the region's mask, a .nii or .nii.gz."
+        )
+    x, values = source.mean_within(Path(mask), "--reference")
+    return Scans((), {(): Scan.of("", partial(from_reference, clock.frames(x), values))}, "")
 
 
 def reference_scans(curves: Curves, clock: Clock, name: str, source: str) -> tuple[Scans, str]:

@@ -5,6 +5,7 @@ from ...options.reading import ReadOptions
 from ..stream import Stream
 from ..table import Table
 
+_NIFTI = (b"\x5c\x01\0\0", b"\0\0\x01\x5c", b"\x1c\x02\0\0", b"\0\0\x02\x1c")
 _OTHER_FORMATS = {
     b"\x89HDF": "HDF5",
     b"MATLAB ": "a MATLAB file",
@@ -40,6 +41,10 @@ def open_table(stream: Stream, options: ReadOptions) -> Table:
         from .las import LasTable
 
         return LasTable(stream, options)
+    if magic.startswith(_NIFTI):
+        raise RelfitError(
+            f"{stream.name} is a NIfTI image, not a table. To fit it, give a file named .nii or .nii.gz."
+        )
     for start, what in _OTHER_FORMATS.items():
         if magic.startswith(start):
             raise RelfitError(
