@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from . import losses, notes
-from .batch import Batch, Floats
+from .batch import Batch, Floats, Mask
 from .engine import kernel
 from .engine.packing import pack, solution_size, unpack
 from .engine.problem import Fits
@@ -72,11 +72,14 @@ class Fitter:
     def __exit__(self, *_: Any) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def fit(self, batch: Batch) -> Fitted:
+    def fit(self, batch: Batch, residuals: Mask | None = None) -> Fitted:
+        """`residuals` picks the curves that get them, if not all or none. The others' are uninitialised."""
         model = self._model
         problem = model.pose(batch)
         solution = np.empty((len(batch), solution_size(model.code))) if self._solution else None
-        task = pack(problem, model.code, self._settings, self._residuals, solution)
+        task = pack(
+            problem, model.code, self._settings, self._residuals if residuals is None else residuals, solution
+        )
         self._kernel.result().run(task, self._pool, self._threads)
         fits = unpack(task, model.code)
         with np.errstate(all="ignore"):
@@ -87,7 +90,7 @@ class Fitter:
             )
 
     def _aicc(self, fits: Fits) -> Floats:
-        absolute, n = self._settings.absolute, fits.n_points * float(self._model.code.components)
+        absolute, n = self._settings.absolute, fits.n_points.astype(np.float64) * self._model.code.components
         k = fits.rank + (0 if absolute else 1)
         # Fits that are exact but for rounding tie, so that the one with fewer parameters wins.
         least = n * EXACT**self.loss.shape * fits.size**self.loss.degree

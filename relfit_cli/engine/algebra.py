@@ -31,7 +31,7 @@ def eliminate(factor: Vector, a: int, n: int) -> float:
                 if k < b:
                     value -= row[k] * (factor[b * n + k] * factor[k * n + k])
             row[b] = value
-            pivot -= value * value * factor[b * n + b]
+            pivot -= value * (value * factor[b * n + b])
     return pivot
 
 

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,14 +42,17 @@ def source_digests(program: Program) -> dict[str, str]:
     """Of the modules that compiling has imported. Numba's version is in its `_version`."""
     others = {"numba._version", "__main__", *(function.__module__ for function in program.functions())}
     names = [name for name in sys.modules if name.partition(".")[0] == PACKAGE.name or name in others]
-    paths = filter(None, (getattr(sys.modules[name], "__file__", None) for name in names))
+    return digests(filter(None, (getattr(sys.modules[name], "__file__", None) for name in names)))
+
+
+def digests(paths: Iterable[str]) -> dict[str, str]:
     return {path: _digest(Path(path).read_bytes()) for path in paths}
 
 
 def load(program: Program) -> MachineCode | None:
     with contextlib.suppress(OSError, ValueError):
         code = MachineCode.from_bytes(_path(program).read_bytes())
-        if all(_digest(Path(path).read_bytes()) == digest for path, digest in code.sources.items()):
+        if digests(code.sources) == code.sources:
             return code
     return None
 

@@ -3,7 +3,7 @@
 import math
 
 from .algebra import copy, fill
-from .consensus import WIDE, choose
+from .consensus import choose
 from .device import (
     SCALE,
     SHAPE,
@@ -28,7 +28,6 @@ from .slots import (
     DERIVATIVES,
     DIVIDES,
     GRADIENT_DESCENT,
-    KINKED,
     MEMO,
     OUTPUTS,
     PP,
@@ -37,7 +36,6 @@ from .slots import (
     STATE,
     SYSTEM,
     P,
-    loss,
     magnitude,
     point,
     prepare,
@@ -89,7 +87,7 @@ def fit_curve(task: Task, c: int, scratch: Vector) -> None:
         task.results[k * task.results_stride + c] = row[k]
     if task.solution_stride:
         copy(solution, shifted(task.solution, c * task.solution_stride), STATE + PP)
-    if task.residuals:
+    if task.residuals[c]:
         fitted, scaled = shifted(task.fitted, task.offsets[c]), shifted(task.scatter, task.offsets[c])
         if row[STATUS] <= Status.MAX_ITERATIONS.value:
             evaluate(solution, whole, fitted)
@@ -215,11 +213,9 @@ def find_errors(
     values, errors, spread = shifted(row, VALUES), shifted(row, VALUES + OUTPUTS), shifted(p, STATE)
     unit_spread(factor, spread)
     if exact(p, system, measures):
-        drop_idle(p, curve, system, factor, spread)
+        drop_idle(p, curve, extent, system, factor, spread)
     # Differences move each point's model by a small share of its noise, but by more than rounding.
     step = 1e-4 * math.sqrt(measures[CHI_SQUARE]) + 1e-12 * math.sqrt(squared_size(p, system)) + 1e-150
-    if KINKED:
-        step *= math.sqrt(loss(0.0, 0.0, WIDE * extent.size, curve.tuning[SHAPE])[2])
     noise = math.sqrt(row[DISPERSION])
     if noise != noise:
         row[CAUSE] = Cause.EXACT.value

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..batch import Floats
+from ..batch import Floats, Mask
 from .problem import Code, Fits, Problem
 from .task import COUNTS, FIGURES, VALUES, Settings, Task
 
@@ -15,7 +15,9 @@ def solution_size(code: Code) -> int:
     return code.parameters + code.carried + code.parameters**2
 
 
-def pack(problem: Problem, code: Code, settings: Settings, residuals: bool, solution: Floats | None) -> Task:
+def pack(
+    problem: Problem, code: Code, settings: Settings, residuals: bool | Mask, solution: Floats | None
+) -> Task:
     batch, count = problem.batch, len(problem.batch)
     table_start = np.zeros(count, np.int64)
     if problem.table_start is not None:
@@ -40,9 +42,9 @@ def pack(problem: Problem, code: Code, settings: Settings, residuals: bool, solu
         limits_stride=0 if len(limits) == 1 else limits.shape[1],
         results=np.empty((VALUES + 2 * code.outputs) * stride),
         results_stride=stride,
-        residuals=int(residuals),
-        fitted=np.empty(len(batch.y)) if residuals else _NOTHING,
-        scatter=np.empty(len(batch.y)) if residuals else _NOTHING,
+        residuals=np.full(count, residuals, np.int64),
+        fitted=np.empty(len(batch.y)) if residuals is not False else _NOTHING,
+        scatter=np.empty(len(batch.y)) if residuals is not False else _NOTHING,
         solution=_NOTHING if solution is None else _floats(solution),
         solution_stride=0 if solution is None else solution_size(code),
     )
@@ -60,8 +62,8 @@ def unpack(task: Task, code: Code) -> Fits:
         values=rows[VALUES : VALUES + code.outputs],
         errors=rows[VALUES + code.outputs :],
         aicc=np.empty(count),
-        fitted=task.fitted if task.residuals else None,
-        scaled_residual=task.scatter if task.residuals else None,
+        fitted=task.fitted if task.fitted is not _NOTHING else None,
+        scaled_residual=task.scatter if task.fitted is not _NOTHING else None,
         solution=task.solution.reshape(count, task.solution_stride) if task.solution_stride else None,
         **figures,
     )

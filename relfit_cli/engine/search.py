@@ -22,8 +22,8 @@ from .slots import (
     P,
     start,
 )
-from .stages import Descent, Extent, solve
-from .sums import linearise, total_cost
+from .stages import Descent, Extent, linearise_plainly, solve
+from .sums import total_cost
 from .task import Settings
 
 EXACT = 1e-24
@@ -103,16 +103,12 @@ def improves(new: Descent, trial: Vector, best: Descent, p: Vector, curve: Curve
 def judge(p: Vector, curve: Curve, extent: Extent, system: Vector, factor: Vector, measures: Vector) -> int:
     ridge, free, root = local(P), local(P), local(PP)
     measure(p, curve, measures)
-    scale = curve.tuning[SCALE]
-    if KINKED:
-        # The curvature at a kink is no measure of information.
-        curve.tuning[SCALE] = WIDE * extent.size
-        linearise(p, curve, system)
+    if KINKED:  # The curvature at a kink is no measure of information.
+        linearise_plainly(p, curve, extent, system)
     for a in range(P):
         ridge[a], free[a] = 0.0, select(curve.lower[a] < curve.upper[a], 1.0, 0.0)
     root[0] = -1.0
     factorise(p, curve, system, ridge, free, root, factor)
-    curve.tuning[SCALE] = scale
     if rank(factor) < extent.free:
         return FAILED
     streaky = measures[STREAKS] * math.sqrt(extent.used) > 2.0

@@ -4,17 +4,18 @@ import math
 from typing import NamedTuple
 
 from .algebra import copy
-from .consensus import clip
-from .device import SCALE, SHAPE, SLACK, Curve, Vector, inline, local
+from .consensus import WIDE, clip
+from .device import SCALE, SHAPE, SLACK, Curve, Vector, inline, local, select
 from .gd import gradient_descent
 from .lm import levenberg_marquardt
 from .residuals import robust_scale
-from .slots import GRADIENT_DESCENT, KINKED, POSITIVE, ROBUST, STATE, P
-from .sums import total_cost
+from .slots import GRADIENT_DESCENT, KINKED, POSITIVE, PP, ROBUST, STATE, P, loss
+from .sums import linearise, total_cost
 from .task import Settings
 
 ROUGH = 1e-4
 """The tolerance of a stage that only leads to the next."""
+SHRINK = 0.1
 FINEST = 1e-13
 """A scale below this share of the data's size is rounding."""
 
@@ -91,36 +92,40 @@ def follow_scale(p: Vector, curve: Curve, settings: Settings, extent: Extent, sy
 def sharpen(p: Vector, curve: Curve, settings: Settings, extent: Extent, system: Vector) -> Descent:
     """Follows the minimum of (r² + ε²)^(P/2) as ε falls, extrapolating that path where it is straight."""
     last, guess = local(STATE), local(STATE)
-    tuning, steps, shrink = curve.tuning, 0, 0.1
+    tuning, power, finest = curve.tuning, curve.tuning[SHAPE], FINEST * extent.size
     tuning[SCALE] = 0.0
-    power = 1.0 / tuning[SHAPE]
-    cost = total_cost(p, curve)
-    if cost == math.inf:
-        return Descent(cost, 0, False)
-    smoothing = max((cost / extent.used) ** power, FINEST * extent.size)
-    depth = max(settings.tolerance, 1e-16) ** (0.6 * power)
+    typical = (total_cost(p, curve) / extent.used) ** (1.0 / power)
+    # At this share of a typical residual, smoothing adds next to nothing to the cost.
+    depth = max(settings.tolerance, 1e-16) ** (0.6 / power)
+    smoothing, stage, steps = select(power < 2.0, max(typical, finest), finest), 0, 0
     copy(p, guess, STATE)
-    stage = 0
     while True:
         tuning[SCALE] = smoothing
-        typical = (cost / extent.used) ** power
-        final = smoothing <= max(depth * typical, FINEST * extent.size) or tuning[SHAPE] >= 2.0
         if stage > 1 and total_cost(guess, curve) < total_cost(p, curve):
             copy(guess, p, P)
-        rough = min(1e-2 * (smoothing / typical) ** tuning[SHAPE] / extent.used, ROUGH)
-        if tuning[SHAPE] >= 2.0:
-            tuning[SCALE] = FINEST * extent.size
-        descent = minimise(p, curve, settings, settings.tolerance if final else rough, system)
-        cost, steps = descent.cost, steps + descent.steps
+        final = not smoothing > max(depth * typical, finest)
+        rough = min(1e-2 * (smoothing / typical) ** power / extent.used, ROUGH)
+        descent = minimise(p, curve, settings, select(final, settings.tolerance, rough), system)
+        steps += descent.steps
         if final or not descent.converged:
             break
         for a in range(P):
-            guess[a] = p[a] + shrink * (p[a] - last[a])
-            last[a] = p[a]
+            guess[a], last[a] = p[a] + SHRINK * (p[a] - last[a]), p[a]
         clip(guess, curve)
-        smoothing *= shrink
-        stage += 1
+        typical = (descent.cost / extent.used) ** (1.0 / power)
+        smoothing, stage = SHRINK * smoothing, stage + 1
     tuning[SCALE] = 0.0
     cost = total_cost(p, curve)
     tuning[SCALE] = smoothing
     return Descent(cost, steps, descent.converged)
+
+
+def linearise_plainly(p: Vector, curve: Curve, extent: Extent, system: Vector) -> None:
+    """The system of least squares, under a loss whose own curvature depends on the residuals."""
+    scale, wide = curve.tuning[SCALE], WIDE * extent.size
+    curve.tuning[SCALE] = wide
+    linearise(p, curve, system)
+    curve.tuning[SCALE] = scale
+    unit = 1.0 / loss(0.0, 0.0, wide, curve.tuning[SHAPE])[2]
+    for k in range(PP):
+        system[k] *= unit

@@ -38,8 +38,8 @@ class Task(NamedTuple):
     results: Vector
     """A row of `results_stride` numbers for each of FIGURES, then each output, then each output's error."""
     results_stride: int
-    residuals: int
-    """Whether the next two are to be written."""
+    residuals: Indices
+    """Not 0 for a curve whose part of the next two is to be written."""
     fitted: Vector
     scatter: Vector
     """For each point: its scaled residual in a fit, the model's standard error in a prediction."""

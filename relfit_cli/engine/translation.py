@@ -9,11 +9,12 @@ from types import FunctionType
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import compiler, typed_passes, types, untyped_passes
+from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import PassManager
 from numba.core.cpu import FastMathOptions
 from numba.core.registry import cpu_target
+from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 
 PASSES = (
@@ -85,7 +86,7 @@ class Translator(JITCodeLibrary):
         return self._translate(self._functions[declared], arguments).fndesc.mangled_name
 
     def _translate(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
-        arguments = tuple(map(types.unliteral, arguments))
+        arguments = tuple(map(unliteral, arguments))
         if (function, arguments) not in self._results:
             flags = compiler.Flags()
             flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True

@@ -8,14 +8,12 @@ keeps its digits where parameters are strongly correlated.
 import math
 
 from .algebra import backward, copy, eliminate, fill
-from .consensus import WIDE
-from .device import SCALE, Curve, Vector, inline, local, select, shifted, summing
+from .device import SCALE, SHAPE, Curve, Vector, inline, local, select, shifted, summing
 from .lm import squared_size
 from .residuals import robust_scale
-from .slots import DERIVATIVES, KINKED, OUTPUTS, PP, ROBUST, STATE, SYSTEM, P, point, prepare, report
-from .stages import FINEST, Extent
-from .sums import add_outer, linearise, weigh
-from .task import reweighted
+from .slots import DERIVATIVES, KINKED, OUTPUTS, PP, ROBUST, STATE, SYSTEM, P, loss, point, prepare, report
+from .stages import FINEST, Extent, linearise_plainly
+from .sums import add_outer, linearise, scaled, weigh
 
 
 @inline
@@ -28,17 +26,19 @@ def unit_spread(factor: Vector, spread: Vector) -> None:
 
 
 @summing
-def sum_meat(p: Vector, curve: Curve, bread: Curve, spread: Vector, width: float, meat: Vector) -> float:
+def sum_meat(p: Vector, curve: Curve, spread: Vector, width: float, meat: Vector) -> float:
     """Σ (slope/(1 − leverage))²·z·zᵀ, where z = Fᵀ∂f. Returns the loss's real curvature over the bread's."""
     df, z, sums, root = local(DERIVATIVES), local(P), local(PP), local(PP)
     fill(sums, 0.0, PP)
     copy(spread, root, PP)
-    state, assumed, real = prepare(p, curve), 0.0, 0.0
+    state, assumed, real, unit = prepare(p, curve), 0.0, 0.0, 1.0
+    if KINKED:  # A high power of large residuals would overflow.
+        unit = 1.0 / loss(width, 0.0, curve.tuning[SCALE], curve.tuning[SHAPE])[1]
     for i in range(curve.n):
         f = point(state, curve, i, df)
         _, slope, curvature = weigh(f, curve, i)
         if KINKED:
-            curvature = weigh(f, bread, i)[2]
+            curvature = curve.weight[i]
         if ROBUST | KINKED:
             assumed += curvature
             real += weigh(f + width, curve, i)[1] - weigh(f - width, curve, i)[1]
@@ -50,22 +50,23 @@ def sum_meat(p: Vector, curve: Curve, bread: Curve, spread: Vector, width: float
                     total += root[k * P + a] * df[a]
             z[k] = select(curve.weight[i] > 0.0, total, 0.0)
             length += z[k] * z[k]
-        deleted = slope / max(1.0 - curvature * length, 0.02)
+        growth = 1.0 / max(1.0 - curvature * length, 0.02)
+        if KINKED:  # Under a high power the largest residuals carry more than their share of the curvature.
+            growth += max(curve.tuning[SHAPE] - 2.0, 0.0) * (growth - 1.0)
+        deleted = scaled(unit, slope) * growth
         add_outer(sums, deleted * deleted, z)
     copy(sums, meat, PP)
-    return real / (2.0 * width * assumed) if ROBUST | KINKED else 1.0
+    return unit * real / (2.0 * width * assumed) if ROBUST | KINKED else 1.0
 
 
 def sandwich(p: Vector, curve: Curve, extent: Extent, spread: Vector) -> None:
     """Turns the root of A⁻¹ into that of A⁻¹·M·A⁻¹, with M from the leave-one-out slopes (HC3)."""
-    meat, wide = local(PP), local(3)
-    copy(curve.tuning, wide, 3)
-    width = 0.5 * curve.tuning[SCALE]
+    meat, width = local(PP), 0.5 * curve.tuning[SCALE]
     if KINKED:
         # Under l1 the curvature is the density of residuals at 0, which a window of this width estimates.
         scale = max(robust_scale(p, curve, extent.free), FINEST * extent.size)
-        width, wide[SCALE] = 2.0 * scale * extent.used ** (-1 / 3), WIDE * extent.size
-    stiffness = max(sum_meat(p, curve, reweighted(curve, curve.weight, wide), spread, width, meat), 0.0)
+        width = 2.0 * scale * extent.used ** (-1 / 3) * max(2.0 - curve.tuning[SHAPE], 0.1)
+    stiffness = max(sum_meat(p, curve, spread, width, meat), 0.0)
     for k in range(P):
         pivot = eliminate(meat, k, P)
         meat[k * P + k] = select(pivot > 1e-14 * meat[k * P + k], 1.0 / pivot, 0.0)
@@ -108,19 +109,26 @@ def propagate(p: Vector, curve: Curve, spread: Vector, step: float, values: Vect
         errors[j] = math.sqrt(errors[j])
 
 
-def drop_idle(p: Vector, curve: Curve, system: Vector, factor: Vector, spread: Vector) -> None:
+def drop_idle(
+    p: Vector, curve: Curve, extent: Extent, system: Vector, factor: Vector, spread: Vector
+) -> None:
     """In an exact fit, leaves out what matters only through rounding, such as the rate of a flat decay.
 
     A step that should raise the cost just above rounding takes such a parameter far out of its linear range.
     """
     moved, other = local(STATE), local(SYSTEM)
     copy(p, moved, STATE)
+    if ROBUST:
+        linearise_plainly(p, curve, extent, system)
     step = 1e-10 * math.sqrt(squared_size(p, system))
     for k in range(P):
         if factor[k * P + k] > 0.0 and step > 0.0:
             for a in range(P):
                 moved[a] = p[a] + step * spread[k * P + a]
-            linearise(moved, curve, other)
+            if ROBUST | KINKED:
+                linearise_plainly(moved, curve, extent, other)
+            else:
+                linearise(moved, curve, other)
             for a in range(P):
                 if not 0.5 * system[a * P + a] <= other[a * P + a] <= 2.0 * system[a * P + a]:
                     factor[a * P + a] = select(other[a * P + a] == other[a * P + a], 0.0, factor[a * P + a])
