@@ -1,4 +1,4 @@
-"""A Gaussian peak written by hand, to try the engine with no formula, reader or automatic start in the way."""
+"""A Gaussian peak written by hand, to try the engine with no formula, reader or start in the way."""
 
 import numpy as np
 import pyarrow as pa
