@@ -1,5 +1,6 @@
 """Fits batches under one model and one loss."""
 
+import importlib
 import os
 import threading
 from collections.abc import Mapping
@@ -22,6 +23,7 @@ from .models.base import Model
 from .options.solving import SolveOptions
 
 MAX_STEPS = {"lm": 1_000, "gd": 10_000}
+TARGETS = {"cpu": ".engine.kernel", "cuda": ".engine.cuda"}
 EXACT = 1e-12
 
 
@@ -64,7 +66,7 @@ class Fitter:
             self.assumptions += ("standard errors in the sandwich form (HC3)",)
         self._threads = thread_count(options)
         self._pool = ThreadPoolExecutor(self._threads, "fit")
-        self._kernel = _load_aside(self.program)
+        self._kernel = _load_aside(self.program, options.device)
 
     def __enter__(self) -> Self:
         return self
@@ -110,13 +112,13 @@ def _check(model: Model, loss: losses.Loss, options: SolveOptions) -> None:
         raise UsageError("--learning-rate is the step of gradient descent. Add --solver gd.")
 
 
-def _load_aside(program: Program) -> "Future[kernel.Kernel]":
+def _load_aside(program: Program, device: str) -> Future[Any]:
     """On a daemon thread, so that a run which fails need not wait for the compiler."""
-    future: Future[kernel.Kernel] = Future()
+    future: Future[Any] = Future()
 
     def load() -> None:
         try:
-            future.set_result(kernel.load(program))
+            future.set_result(importlib.import_module(TARGETS[device], __package__).load(program))
         except Exception as error:
             future.set_exception(error)
 
