@@ -101,7 +101,7 @@ def kinds(rng, count, n):
     ringing = {"a": a, "tau": even(20, 100), "w": 2 * np.pi * frequency, "phi": phase, "c": c}
     yield "a*exp(-x/tau)*sin(w*x + phi) + c", x, ringing, a * np.exp(-x / ringing["tau"]) * wave + c
     other, narrow = (mu + even(20, 70)) % 90 + 5, np.minimum(width, 6)
-    pair = {"a": a, "m": mu, "s": narrow, "b": a2, "n": other, "t": decades(100 / n, 6), "c": c}
+    pair = {"a": a, "m": mu, "s": narrow, "b": a2, "n": other, "t": decades(100 / n, 8), "c": c}
     peaks = (
         a * np.exp(-(((x - mu) / narrow) ** 2) / 2) + a2 * np.exp(-(((x - other) / pair["t"]) ** 2) / 2) + c
     )

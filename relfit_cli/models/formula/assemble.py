@@ -9,7 +9,7 @@ from .blueprint import PREFIXES, Blueprint
 from .calculus import linear_parameters
 from .graph import ZERO, Node, leaf, substitute, terms
 from .parse import Formula
-from .roles import FREQUENCY
+from .roles import FREQUENCY, LOCATION
 from .scales import Draw, draws, wave_row
 from .symmetry import Rewrite, symmetries
 
@@ -37,11 +37,7 @@ def slots(plan: Blueprint) -> dict[str, Any]:
             filled["silent"] = support.at_zero
     if plan.rule:
         filled["guess"] = getattr(rules, plan.rule)
-    return (
-        filled
-        | {"start": search.start, "RULED": bool(plan.rule)}
-        | _search_constants(root, linear, nonlinear)
-    )
+    return filled | {"start": search.start} | _search_constants(root, linear, nonlinear, bool(plan.rule))
 
 
 def graph(text: str) -> Node:
@@ -49,31 +45,44 @@ def graph(text: str) -> Node:
 
 
 def _defined(*sources: str) -> dict[str, Any]:
-    scope = vars(functions) | {"may_become": support.may_become, "NAN": math.nan, "__name__": __name__}
-    scope |= {"min": device.smaller, "max": device.larger}
+    scope = vars(functions) | {"NAN": math.nan, "__name__": __name__}
+    scope |= {
+        "departs": support.departs,
+        "may_become": support.may_become,
+        "min": device.smaller,
+        "max": device.larger,
+    }
     exec(compile("\n".join(sources), "<formula>", "exec"), scope)
     return scope
 
 
-def _search_constants(root: Node, linear: list[int], nonlinear: list[Draw]) -> dict[str, Any]:
+def _search_constants(root: Node, linear: list[int], nonlinear: list[Draw], ruled: bool) -> dict[str, Any]:
     # Terms with the same nonlinear parameters, such as a sine and its cosine, are placed together.
     components: dict[frozenset[int], frozenset[int]] = {}
     for term in terms(root):
         if own := term.parameters.difference(linear):
             components[own] = components.get(own, own) | term.parameters
     count = len(nonlinear)
+    # Each further peak or wave can hide behind another, in a fit that looks sound.
+    features = sum(draw.role in (LOCATION, FREQUENCY) for draw in nonlinear)
+    tries = (
+        1 if ruled else min(2 * features + 1, 12) if min(features, len(components)) > 1 else 1 + (count > 2)
+    )
     return {
         "LINEAR": (*linear, 0),
         "L": len(linear),
         "LL": len(linear) * (len(linear) + 1) + 1,
+        "RULED": ruled,
         "SEARCHED": bool(nonlinear),
         "DRAWN": tuple(draw.parameter for draw in nonlinear),
         "ROLES": tuple(draw.role for draw in nonlinear),
         "TERMS": tuple(map(_bits, components.values())),
         "PROBES": tuple(min(16 * len(own) ** 2, 256) for own in components),
         "AMPLITUDES": _bits(frozenset(linear) & frozenset().union(*components.values())),
-        "TRIES": 1 if count <= 2 and len(components) < 2 else min(2 * count - 1, 12),
-        "TRIES_IF_POOR": 1 + min(4 * count, 32),
+        "TRIES": tries,
+        "TRIES_IF_FEW": max(min(3 * count - 4, 12), tries),
+        "SEPARABLE": _bits(frozenset(linear)) if nonlinear else 0,
+        "TRIES_IF_POOR": 1 + min(count * (count + 1) // (1 + ruled), 32),
         "WAVES": any(draw.role == FREQUENCY for draw in nonlinear),
         "WAVE_ROW": wave_row(root),
     }

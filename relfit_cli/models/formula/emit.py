@@ -41,7 +41,7 @@ class _Body:
         if not args:
             return {
                 "parameter": "p[{}]",
-                "fitted": "fit[{}]",
+                "given": "curve.given[{}]",
                 "row": "curve.x[{} * curve.stride + i]",
                 "constant": "curve.constants[{}]",
                 "variable": "{}",
@@ -85,22 +85,24 @@ def drawing(draws: Sequence[Draw]) -> str:
 
 
 def reporting(outputs: Iterable[Node], rewrites: Sequence[Rewrite], parameters: int, typed: bool) -> str:
-    """A rewrite must keep within the bounds. In a typed formula, a start pins its parameter's meaning."""
+    """A rewrite must keep within the bounds. A typed formula keeps the signs and order of its starts."""
     body = _Body("def report(p, fit, curve, out):")
     moved = {leaf("parameter", k): leaf("variable", f"q{k}") for k in range(parameters)}
     centre = {leaf("parameter", k): leaf("variable", f"f{k}") for k in range(parameters)}
     chosen = {leaf("fitted", k): leaf("variable", f"f{k}") for k in range(parameters)}
+    given = {leaf("parameter", k): leaf("given", k) for k in range(parameters)}
     rewritten = {k for rewrite in rewrites for k in rewrite.becomes}
     for k in range(parameters):
         body.say(f"q{k}, f{k} = p[{k}], fit[{k}]" if k in rewritten else f"q{k} = p[{k}]")
     for rewrite in rewrites:
         body.names.clear()
-        body.say(f"wanted = {body.value(substitute(rewrite.when, centre))} > 0.0")
+        at_start = body.value(substitute(rewrite.when, given)) if typed else "0.0"
+        body.say(f"wanted = departs({body.value(substitute(rewrite.when, centre))}, {at_start})")
         changes = {}
         for k, node in rewrite.becomes.items():
             changes[f"q{k}"] = body.value(substitute(node, moved | chosen))
             changes[f"f{k}"] = new = body.value(substitute(node, centre | chosen))
-            body.say(f"wanted &= may_become({new}, curve, {k}, {typed})")
+            body.say(f"wanted &= may_become({new}, curve, {k}, {at_start})")
         for name, new in changes.items():
             body.say(f"{name} = select(wanted, {new}, {name})")
     body.names.clear()

@@ -14,10 +14,11 @@ FWHM_OF_BOX = 0.85
 
 
 @summing
-def _extent(curve: Curve, x: Vector) -> tuple[float, float]:
+def _extent(curve: Curve, x: Vector, above: float) -> tuple[float, float]:
+    """The least x above a limit, and the greatest."""
     low, high = math.inf, -math.inf
     for i in range(curve.n):
-        low = smaller(low, select(curve.weight[i] > 0.0, x[i], math.inf))
+        low = smaller(low, select((curve.weight[i] > 0.0) & (x[i] > above), x[i], math.inf))
         high = larger(high, select(curve.weight[i] > 0.0, x[i], -math.inf))
     return low, high
 
@@ -28,7 +29,7 @@ def _boxes(curve: Curve, x: Vector, notes: Vector) -> None:
     Points are summed into equal cells, so their order does not matter. A box is two or three cells, and cells
     are merged in pairs for the next size.
     """
-    low, high = _extent(curve, x)
+    low, high = _extent(curve, x, -math.inf)
     fill(notes, 0.0, 6)
     if not 0.0 < high - low < math.inf:
         return
@@ -101,10 +102,8 @@ def spot(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
 def _lifetimes(curve: Curve, k: int, notes: Vector, count: int) -> None:
     """A geometric ladder from the first gap in x to twice its span: the first rung, and the log of a step."""
     if k == 0:
-        low, high = _extent(curve, curve.x)
-        gap = high - low
-        for i in range(curve.n):
-            gap = smaller(gap, select((curve.weight[i] > 0.0) & (curve.x[i] > low), curve.x[i] - low, gap))
+        low, high = _extent(curve, curve.x, -math.inf)
+        gap = _extent(curve, curve.x, low)[0] - low
         notes[0], notes[1] = gap, log(2.0 * (high - low) / gap) / (count - 1)
 
 
@@ -125,3 +124,39 @@ def two_decays(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
         fast, slow = fast - slow, slow + 1
     p[1], p[3] = notes[0] * exp(fast * notes[1]), notes[0] * exp(slow * notes[1])
     return slow < 8
+
+
+def bolus(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
+    """Gamma variates of several skews and widths, with their mean on the strongest box."""
+    if k == 0:
+        _boxes(curve, curve.x, notes)
+    box = shifted(notes, 3 * (notes[5] > 2.0 * notes[2]))
+    alpha, deviation = float(1 << k % 4), box[1] * (0.25 + 0.125 * (k // 4 % 3))
+    beta = deviation / math.sqrt(alpha + 1.0)
+    p[1], p[2], p[3] = box[0] - (alpha + 0.8 * (k // 12)) * beta, alpha, beta
+    return k < 24
+
+
+def dose_response(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
+    """Midpoints spread over the logarithms of the doses. The slope's sign is in top and bottom."""
+    if k == 0:
+        low, high = _extent(curve, curve.x, 0.0)
+        notes[0], notes[1] = low, log(high / low)
+    p[2], p[3] = notes[0] * exp((k + 0.5) / 7 * notes[1]), larger(10.0 / notes[1], 1.0)
+    return k < 7
+
+
+@summing
+def power_law(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
+    """A line through the logarithms, weighted by y² to undo their effect on the noise; then steeper ones, -2 and 3."""
+    if k == 0:
+        w, wu, wv, wuu, wuv = 0.0, 0.0, 0.0, 0.0, 0.0
+        for i in range(curve.n):
+            used = (curve.weight[i] > 0.0) & (curve.x[i] > 0.0) & (curve.y[i] != 0.0)
+            weight = select(used, curve.work[i] * curve.y[i] * curve.y[i], 0.0)
+            u, v = log(select(used, curve.x[i], 1.0)), log(select(used, abs(curve.y[i]), 1.0))
+            w, wu, wv = w + weight, wu + weight * u, wv + weight * v
+            wuu, wuv = wuu + weight * u * u, wuv + weight * u * v
+        notes[0] = (wuv - wu / w * wv) / (wuu - wu / w * wu)
+    p[1] = notes[0] * (1.0 + 0.4 * k * k) if k < 3 else 5.0 * k - 17.0
+    return k < 5

@@ -27,6 +27,7 @@ PROBES: tuple[int, ...] = constant("PROBES")
 AMPLITUDES: int = constant("AMPLITUDES")
 """The linear parameters of those terms."""
 TRIES: int = constant("TRIES")
+TRIES_IF_FEW: int = constant("TRIES_IF_FEW")
 TRIES_IF_POOR: int = constant("TRIES_IF_POOR")
 WAVES: bool = constant("WAVES")
 SEARCHED: bool = constant("SEARCHED")
@@ -50,7 +51,9 @@ def guess(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
 
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
     trial, notes = local(P), local(NOTES)
-    if attempt >= select(verdict == SOUND, TRIES, TRIES_IF_POOR):
+    # Few points cannot show that a fit is poor, and cost little to fit again.
+    tries = select(curve.n < 6 * P, TRIES_IF_FEW, TRIES)
+    if attempt >= select(verdict == SOUND, tries, TRIES_IF_POOR):
         return False
     held = 0
     for k in range(P):
@@ -92,7 +95,11 @@ def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
         project(p, curve, held | own | waiting)
         project(p, curve, -1)
         _survey(curve, peaks)
-        waiting, best, probes = waiting & ~own, math.inf, (PROBES[term] >> thinning) + 1
+        waiting, best, probes = (
+            waiting & ~own,
+            math.inf,
+            (PROBES[term] * (2 + (curve.n > 128)) >> thinning + 1) + 1,
+        )
         for probe in range(probes):
             copy(p, trial, P)
             one = own & 1 << DRAWN[probe // 2 % len(DRAWN)]
@@ -110,19 +117,24 @@ def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
 
 
 def _survey(curve: Curve, peaks: Vector) -> None:
-    """From the residuals: their spectrum, and running sums of their squares, by which locations are drawn."""
+    """From the residuals: their spectrum, and running sums by which locations are drawn.
+
+    Smoothing and a fourth power let a weak, narrow peak stand out from many points of noise.
+    """
     weights, residuals, running = curve.work, shifted(curve.work, curve.n), shifted(curve.work, 2 * curve.n)
-    mean, total = 0.0, 0.0
+    mean, total, squares = 0.0, 0.0, 0.0
     for i in range(curve.n):
         mean, total = mean + weights[i] * residuals[i], total + weights[i]
     for i in range(curve.n):
-        residuals[i] -= mean / total
+        residuals[i] = select(weights[i] > 0.0, residuals[i] - mean / total, 0.0)
+        squares += weights[i] * residuals[i] * residuals[i]
     if WAVES:
         strongest(curve, residuals, running, peaks)
-    total = 0.0
+    total, unit = 0.0, 1.0 / math.sqrt(squares)
     for i in range(curve.n):
-        total += weights[i] * residuals[i] * residuals[i]
-        running[i] = total
+        near = residuals[max(i - 1, 0)] + 1.5 * residuals[i] + residuals[min(i + 1, curve.n - 1)]
+        square = weights[i] * (near * unit) * (near * unit)
+        running[i] = total = total + square * square
 
 
 @inline

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...engine.algebra import fill
-from ...engine.device import Curve, Vector, constant, inline, local, slot
+from ...engine.device import Curve, Vector, constant, inline, local, select, slot
 from ...engine.slots import P
 
 TOTALS: bool = constant("TOTALS")
@@ -36,6 +36,13 @@ def at_zero(curve: Curve, i: int) -> bool:
 
 
 @inline
-def may_become(value: float, curve: Curve, k: int, pinned_by_start: bool) -> bool:
-    started = pinned_by_start & (curve.given[k] == curve.given[k])
-    return (curve.lower[k] <= value) & (value <= curve.upper[k]) & (not started)
+def departs(at_fit: float, at_start: float) -> bool:
+    """Whether a rewrite's condition, which is positive where it applies, is not as it was at the start."""
+    return select(at_start > 0.0, at_fit < 0.0, at_fit > 0.0)
+
+
+@inline
+def may_become(value: float, curve: Curve, k: int, at_start: float) -> bool:
+    """Starts that are too few to show the order that the user means pin their parameters."""
+    pinned = (at_start != at_start) & (curve.given[k] == curve.given[k])
+    return (curve.lower[k] <= value) & (value <= curve.upper[k]) & (not pinned)

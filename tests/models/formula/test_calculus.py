@@ -111,4 +111,6 @@ def test_one_of_equivalent_forms_is_reported(formula, fit, shown):
 def test_a_start_or_a_bound_pins_a_component():
     decays = "p0*exp(-x0/p1)+p2*exp(-x0/p3)"
     assert reported(decays, [1, 9, 5, 2], given=[np.nan, 8, np.nan, np.nan]) == [1, 9, 5, 2]
+    assert reported(decays, [1, 9, 5, 2], given=[np.nan, 1, np.nan, 3]) == [5, 2, 1, 9]
+    assert reported(decays, [5, 2, 1, 9], given=[np.nan, 3, np.nan, 1]) == [1, 9, 5, 2]
     assert reported(decays, [1, 9, 5, 2], lower=[0, 5, 0, 0]) == [1, 9, 5, 2]
