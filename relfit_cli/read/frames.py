@@ -207,10 +207,9 @@ class Grid:
         edges = Edges.among(table.columns, table.unit)
         if not edges and not table.named and len(numeric) == 2:
             first, second = map(table.numbers, numeric)
-            # Ends lie after their starts and meet the next ones. Durations soon fall short of the starts.
-            ends = (second >= first).all() and (
-                first[1:] - second[:-1] >= -_ROUNDING * (second - first)[:-1]
-            ).all()
+            # Each frame stops near the next one's start.
+            gap = first[1:] - second[:-1]
+            ends = (second >= first).all() and np.abs(gap).sum() <= np.abs(gap - first[:-1]).sum()
             edges = Edges.of(numeric[0], numeric[1], None if ends else 0, table.unit)
         time = headers.find(table.columns, headers.TIME | headers.CALENDAR | headers.FRAME_MID | {"x"})
         weight = weight and headers.resolve(table.columns, weight)

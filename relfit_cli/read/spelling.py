@@ -19,6 +19,7 @@ _LONGEST = 400
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[ed][+-]?\d+)?|inf|infinity)", re.I | re.A)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?", re.A)
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.A)
+_SURE_POINT = re.compile(r"-?\d*\.(\d{1,2}|\d{4,})", re.A)
 _CLOCK = re.compile(r"(-?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?(?: ?([ap])m)?", re.I | re.A)
 _DATE = re.compile(
     r"(\d{4}|\d\d?)([-/. ])(\d\d?|[a-z]{3,9})\2(\d{4}|\d\d?)"
@@ -82,6 +83,9 @@ def has_either_mark(cell: str) -> bool:
 
 def kind_of_column(cells: Iterable[str]) -> Kind:
     """Stray text does not make a column text."""
+    cells = list(cells)
+    if all(map(_NUMBER.fullmatch, cells)):
+        return Kind.NUMBER
     counts: Counter[Kind] = Counter()
     different: Counter[Kind] = Counter()
     for cell, count in Counter(cells).items():
@@ -112,6 +116,10 @@ class Spelling:
     def learn_marks(self, cells: Iterable[str]) -> None:
         """Takes the decimal mark from the cells that have only one reading."""
         if self.shown:
+            return
+        cells = list(cells)
+        if not any("," in cell for cell in cells) and any(map(_SURE_POINT.fullmatch, cells)):
+            self.shown = "."
             return
         marks: Counter[str] = Counter()
         grouped: set[str] = set()

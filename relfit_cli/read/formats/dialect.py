@@ -5,25 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 
 from ...errors import RelfitError
 from ...options.reading import SEPARATORS, ReadOptions
-from .. import headers, limits
-from ..frames import header_time
+from .. import limits
 from ..spelling import Kind, is_reading, kind_of, kind_of_column
 from ..table import too_many_columns
-
-Row = list[str]
+from . import heading
+from .heading import Row
 
 COMMENT = r"[ \t]*(?:#(?!N/A|NV\b|[A-Z/0]+[!?])|```)"
 SPACED_COMMENT = r"[ \t]*(?:#[#\s]|#$|```)"
 """Where keys begin with #, only such lines are comments."""
 _SAMPLE_CELLS = 6_000
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|\S+/\S+|[%‰]|°.?|[pnuµμmckMG]?(s|m|g|[lL]|M|mol|V|A|W|Hz|Pa|N|K|Bq|Ci|eV)|a\.?u\.?|counts|cp[sm]|"
-    r"RFU|RLU|OD|ppm|deg|rad|units?|-"
-)
 
 
 @dataclass(frozen=True)
@@ -33,7 +28,8 @@ class Dialect:
     """The pattern that begins a line which is no row."""
     names: list[str]
     """Of the columns, which cells that are always empty may follow. Empty where the file gives none."""
-    header: Row
+    header_line: str
+    """As it would stand if it were repeated. Empty if a row of data could look the same."""
     width: int
     first_line: int
     """The lines above the data."""
@@ -73,14 +69,15 @@ def sniff(name: str, lines: list[str], options: ReadOptions, complete: bool) -> 
     sample = _sample([line for _, line in table], separator)
     widths = Counter(map(len, sample))
     width = max(widths, key=lambda w: (widths[w], w))
-    body = list(zip_longest(*sample, fillvalue=""))[:width]
-    numeric = [
-        i for i, c in enumerate(body) if any(map(is_reading, c)) and kind_of_column(c) is not Kind.TEXT
-    ]
+    numeric = _numeric_columns(
+        sample, [split(line, separator) for _, line in table[: len(sample) + 1]], width
+    )
     top = _top_rows([line for _, line in table], separator, numeric)
-    at = _header_row(top, numeric, options)
+    at = heading.header_row(top, numeric, options)
     if at is None:
-        first = next((i for i, row in enumerate(top) if len(row) >= width and _readings(row, numeric)), 0)
+        first = next(
+            (i for i, row in enumerate(top) if len(row) >= width and heading.readings(row, numeric)), 0
+        )
         first = 0 if options.skip_rows is not None else first
         above = [line for number, line in numbered if number < table[first][0]][-1:]
         header = _commented_header(above, separator, top[first]) if options.header != "no" else []
@@ -88,8 +85,8 @@ def sniff(name: str, lines: list[str], options: ReadOptions, complete: bool) -> 
     else:
         header, first, titles = top[at], at + 1, at
         names = header
-        if first < len(top) and _holds_units(top[first], numeric, below_header=True):
-            names = [_with_unit(*pair) for pair in zip_longest(header, top[first], fillvalue="")]
+        if first < len(top) and heading.holds_units(top[first], numeric, below_header=True):
+            names = [heading.with_unit(*pair) for pair in zip_longest(header, top[first], fillvalue="")]
             first += 1
     if first >= len(table):
         if not complete:
@@ -99,17 +96,20 @@ def sniff(name: str, lines: list[str], options: ReadOptions, complete: bool) -> 
         raise RelfitError(f"{name} has a header but no rows. Check the step that wrote it.")
 
     sample = [*top[first : first + 20], *_sample([line for _, line in table[first:]], separator)]
-    filled = max(map(_filled, sample))
-    if separator == " " and names and all(_filled(row) == len(names) + 1 for row in sample):
+    filled = max(map(heading.filled_width, sample))
+    if separator == " " and names and all(heading.filled_width(row) == len(names) + 1 for row in sample):
         names = ["", *names]  # R writes no header over its row names.
     elif separator == " " and len(names) > filled:
         names = re.findall(r"\S+(?: [(\[]\S*[)\]])?", " ".join(names))
-    count = _filled(names) if names else min(filled, width)
+    count = heading.filled_width(names) if names else min(filled, width)
     if names and separator != " " and count < min(filled, len(names)):
         count = min(filled, len(names))
     names = [" ".join(cell.split()) if "\n" in cell else cell for cell in names[:count]]
     width = max(count, Counter(map(len, sample)).most_common(1)[0][0] if filled <= count else 0)
-    return Dialect(separator, comment, names or [""] * count, header, width, table[first][0], titles, sample)
+    repeated = table[at][1] if at is not None and not all(map(is_reading, filter(None, header))) else ""
+    return Dialect(
+        separator, comment, names or [""] * count, repeated, width, table[first][0], titles, sample
+    )
 
 
 def _rows_of_text(lines: list[str], skipped: int) -> list[tuple[int, str]]:
@@ -135,26 +135,47 @@ def _sample(lines: Sequence[str], separator: str) -> list[Row]:
     return [split(line, separator) for line in lines[:: len(lines) // count | 1]]
 
 
+def _numeric_columns(sample: list[Row], leading: list[Row], width: int) -> list[int]:
+    """A column that is empty all over the sample is judged by the leading rows."""
+    leading = [row for row in leading if len(row) >= width]
+    return [
+        place
+        for place, cells in enumerate(list(zip_longest(*sample, fillvalue=""))[:width])
+        if kind_of_column(cells) is not Kind.TEXT
+        if any(map(is_reading, cells)) or any(is_reading(row[place]) for row in leading)
+    ]
+
+
 def _separator(lines: list[str]) -> str:
     """The one under which most of the text reads as numbers."""
-    lines = lines[len(lines) // 2 :][-30:]
-    lines = [line[:2000] for line in lines if line.strip(",;\t ")] or [""]
+    lines = [line[:2000] for line in lines if line.strip(',;\t "')] or [""]
+    top, body = lines[:100], lines[max(min(len(lines) // 2, len(lines) - 2), 0) :][-30:]
 
     def numbers(separator: str) -> int:
-        rows = [split(line, separator) for line in lines]
+        rows = [split(line, separator) for line in body]
         return sum(len(cell) for row in rows if len(row) > 1 for cell in row if is_reading(cell))
 
-    common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in lines) >= len(lines)]
-    best = max(common, key=numbers, default=None)
-    if best is None:
+    def heads(separator: str) -> bool:
+        """Whether a line that holds the separator between words has as many cells as the last."""
+        rows = (split(line, separator) for line in top if not re.search(r"\d,\d", line) or separator != ",")
+        width = len(split(body[-1], separator))
+        return width > 1 and any(len(row) == width and not any(map(is_reading, row)) for row in rows)
+
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in body]
+    common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in unquoted) > len(body)]
+    best = max(common, key=lambda mark: (numbers(mark), heads(mark)), default=None)
+    if best is None or (not numbers(best) and numbers(" ") and not heads(best)):
         return " " if numbers(" ") else ","
-    words = [word for line in lines for word in split(line, " ") if is_reading(word) or best not in word]
-    spaced = len(words) == sum(len(split(line, " ")) for line in lines)
-    if best == "," and spaced and all(map(is_reading, words)) and numbers(" ") > numbers(","):
-        return " "
-    cells = [cell for line in lines for cell in split(line, best) if cell and not is_reading(cell)]
-    if best == "\t" and cells and all(is_reading(word) for cell in cells for word in cell.split()):
-        return " "
+    if best == "," and numbers(" ") > numbers(",") and not heads(","):
+        commas = [is_reading(word) for line in body for word in split(line, " ") if "," in word]
+        return " " if 2 * sum(commas) >= len(commas) else ","
+    cells = [cell for line in body for cell in split(line, best) if kind_of(cell) is Kind.TEXT]
+    if (
+        best == "\t"
+        and not heads("\t")
+        and (heads(" ") or all(is_reading(w) for c in cells for w in c.split()))
+    ):
+        return " " if any(" " in cell for cell in cells) else "\t"
     return best
 
 
@@ -173,104 +194,10 @@ def _top_rows(lines: list[str], separator: str, numeric: list[int]) -> list[Row]
     spare = 20 if len(numeric) < 1000 else 2
     for line in lines:
         rows.append(split(line, separator))
-        spare -= _is_data(rows[-1], numeric) or not numeric
+        spare -= heading.is_data(rows[-1], numeric) or not numeric
         if not spare:
             break
     return rows
-
-
-def _cells(row: Row, columns: list[int]) -> Row:
-    return [row[i] if i < len(row) else "" for i in columns]
-
-
-def _filled(row: Row) -> int:
-    return next((len(row) - i for i, cell in enumerate(reversed(row)) if cell), 0)
-
-
-def _readings(row: Row, numeric: list[int]) -> int:
-    return sum(map(is_reading, _cells(row, numeric)))
-
-
-def _words(row: Row, numeric: list[int]) -> set[str]:
-    return {cell for cell in _cells(row, numeric) if kind_of(cell) is Kind.TEXT}
-
-
-def _is_data(row: Row, numeric: list[int]) -> bool:
-    return 2 * _readings(row, numeric) > len(numeric) and not _words(row, numeric)
-
-
-def _names_axes(row: Row) -> bool:
-    return headers.find(row[:50], headers.AXES) is not None
-
-
-def _header_row(rows: list[Row], numeric: list[int], options: ReadOptions) -> int | None:
-    if options.header == "no":
-        return None
-    if not numeric or (options.header == "yes" and options.skip_rows is not None):
-        return 0
-    data = next((i for i, row in enumerate(rows) if _is_data(row, numeric)), len(rows))
-    if data < len(rows) and _holds_times(rows[data], rows[data + 1 :], options):
-        above = rows[data - 1] if data else []
-        if not _may_be_header(above, numeric) or len(_words(above, numeric)) < len(numeric) / 2:
-            return data
-    candidates = [i for i in range(data) if _may_be_header(rows[i], numeric)]
-    candidates = [i for i in candidates if i - 1 not in candidates or not _holds_units(rows[i], numeric)]
-    if options.skip_rows is not None:
-        candidates = [i for i in candidates if i == 0]
-    if candidates:
-        return max(candidates, key=lambda i: (len(_words(rows[i], numeric)), _names_axes(rows[i]), i))
-    # Details of an export can pass for data.
-    later = (
-        i for i, row in enumerate(rows) if len(_words(row, numeric)) == len(numeric) and _names_axes(row)
-    )
-    return next(later, min(data, len(rows) - 1) if options.header == "yes" else None)
-
-
-def _may_be_header(row: Row, numeric: list[int]) -> bool:
-    named = [cell for cell in _cells(row, numeric) if cell]
-    # pandas writes no name over its index.
-    if not _words(row, numeric) or len(named) < len(numeric) - (
-        numeric[0] == 0 and len(numeric) > 1 and not row[0]
-    ):
-        return len(_words(row, numeric)) > max(len(numeric) / 2, 1)
-    return not is_reading(named[0]) or 2 * len(_words(row, numeric)) > len(numeric) or _names_axes(row)
-
-
-def _holds_times(row: Row, below: list[Row], options: ReadOptions) -> bool:
-    """Whether a row of numbers is a header of times, as in `voxel,0.5,1.5,3`."""
-    labels = [(i, cell) for i, cell in enumerate(row[: _filled(row)]) if not is_reading(cell)]
-    times = [time[0] for cell in row if is_reading(cell) and (time := header_time(cell))]
-    steps = [later - earlier for earlier, later in pairwise(times)]
-    if not below or not steps or not (min(steps) >= 0 or max(steps) <= 0) or not any(steps):
-        return bool(below and steps and labels) and all(headers.names_a_key(cell) for _, cell in labels)
-    if not labels:
-        counts = times == list(range(len(times))) and len(times) > 3
-        return counts or (options.layout == "rows" and not options.frames)
-    under = [_cells(other, [i for i, _ in labels]) for other in below]
-    if [cell for _, cell in labels] in under:
-        return False
-    if any(headers.names_a_key(cell) or _names_axes([cell]) for _, cell in labels) or not row[0]:
-        return True
-    stems = [[re.sub(r"\d+", "0", cell) for cell in cells] for cells in ([c for _, c in labels], *under)]
-    if options.frames:
-        return stems[0] not in stems[1:] and (len(set(map(tuple, stems[1:]))) == 1 or set(steps) == {1})
-    return len(times) > 2 and stems[0] not in stems[1:]
-
-
-def _holds_units(row: Row, numeric: list[int], below_header: bool = False) -> bool:
-    cells = [cell for cell in _cells(row, numeric) if cell]
-    if not cells or any(is_reading(cell) and cell != "1" for cell in cells) or _names_axes(row):
-        return False
-    known = any(headers.time_unit(cell) or (_UNIT.fullmatch(cell) and kind_of(cell)) for cell in cells)
-    return known or (
-        below_header and (len(_words(row, numeric)) == len(numeric) > 1 or set(row) <= {"-", ""})
-    )
-
-
-def _with_unit(name: str, unit: str) -> str:
-    unit = unit[1:-1] if unit[:1] + unit[-1:] in ("()", "[]") else unit
-    keyed = headers.names_a_key(name) or headers.parse(name).unit
-    return f"{name} [{unit}]" if name and kind_of(unit) is Kind.TEXT and not keyed else name
 
 
 def _commented_header(above: list[str], separator: str, first: Row) -> Row:
@@ -278,5 +205,5 @@ def _commented_header(above: list[str], separator: str, first: Row) -> Row:
     if not above or not above[0].lstrip().startswith("#"):
         return []
     row = split(above[0].lstrip("# \t"), separator)
-    likely = separator != " " or _names_axes(row)
-    return row if likely and _filled(row) == _filled(first) else []
+    likely = separator != " " or heading.names_axes(row)
+    return row if likely and heading.filled_width(row) == heading.filled_width(first) else []

@@ -4,13 +4,13 @@ import codecs
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from ...errors import RelfitError
 from .. import limits
 from ..stream import Stream
 
 _FIRST_CHUNK = 1 << 20
-_CHUNK = 4 << 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
 
 
@@ -21,18 +21,15 @@ class Lines:
     def chunks(self, last: bool = False) -> Iterator[bytes]:
         rest = b""
         for data in self._utf8(last):
-            data = rest + data
-            if len(data) > limits.LINE_BYTES and not any(
-                data.count(end, 0, limits.LINE_BYTES) for end in b"\n\r"
-            ):
+            if len(rest) + len(data) > limits.LINE_BYTES and not _line_start(rest + data, limits.LINE_BYTES):
                 raise RelfitError(
                     f"{self._stream.name} has a line of more than {limits.LINE_BYTES >> 20} MB. "
                     "Check that it is a table, and save it with a curve or a point a row."
                 )
-            cut = _last_row_end(data)
-            rest = data[cut:]
-            if cut:
-                yield data[:cut]
+            if cut := _last_row_end(data, rest.count(b'"')):
+                yield b"".join([rest, memoryview(data)[:cut]])
+                rest = b""
+            rest += data[cut:]
         if rest:
             yield rest
 
@@ -50,7 +47,8 @@ class Lines:
                         f"{self._stream.name} is not {encoding} text throughout. "
                         "Give --encoding, or save it as UTF-8."
                     ) from None
-            size = _CHUNK
+            # pyarrow parses a megabyte on each thread.
+            size = min(max(pa.cpu_count(), 4), 8) << 20
             yield data
 
     def _encoding_of(self, data: bytes) -> str:
@@ -70,16 +68,16 @@ class Lines:
         )
 
 
-def _last_row_end(data: bytes) -> int:
+def _last_row_end(data: bytes, earlier_quotes: int) -> int:
     """Not inside a quoted cell, unless quotes are not paired, nor between CR and LF."""
     end = cut = _line_start(data, len(data) - data.endswith(b"\r"))
     if b'"' not in data:
         return end
-    quotes = count(data, b'"') - data.count(b'"', cut)
+    quotes = earlier_quotes + count(data, b'"') - data.count(b'"', cut)
     for _ in range(100):
-        if quotes % 2 == 0:
+        if quotes % 2 == 0 or not cut:
             return cut or end
-        earlier = _line_start(data, data.rfind(b'"', 0, cut))
+        earlier = _line_start(data, max(data.rfind(b'"', 0, cut), 0))
         quotes, cut = quotes - data.count(b'"', earlier, cut), earlier
     return end
 

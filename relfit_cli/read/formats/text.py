@@ -37,7 +37,7 @@ class TextTable(Table):
         self._comment = re.compile(rf"^(?:{dialect.comment}).*".encode(), re.M)
         self._parser_block = max(1 << 20, 200 * len(lines[dialect.first_line]))
         self.set_columns(dialect.names)
-        self.named = bool(dialect.header)
+        self.named = any(dialect.names)
         self._places = {column: place for place, column in enumerate(self.columns)}
         self.types = dict.fromkeys(self.columns, pa.string())
         sample = dict(zip(self.columns, zip_longest(*dialect.sample, fillvalue=""), strict=False))
@@ -101,11 +101,11 @@ class TextTable(Table):
     def _rows(self, chunk: bytes, line: int, wanted: list[str], floats: set[str]) -> tuple[Raw, int]:
         """A chunk's rows, and how many lines it has."""
         quoted = b'"' in chunk
-        arrays = None
-        if not (quoted and b" " in chunk and f'{self._dialect.separator} "'.encode() in chunk):
-            arrays = self._parse(chunk, wanted, floats, self._parser_block)
-            if arrays is None and not self._repeats_header(chunk):
-                arrays = self._parse(chunk, wanted, set(), len(chunk) + 1)
+        regular = not (quoted and b" " in chunk and f'{self._dialect.separator} "'.encode() in chunk)
+        arrays = self._parse(chunk, wanted, floats, self._parser_block) if regular and floats else None
+        if arrays is None:
+            chunk = self._without_header(chunk)
+            arrays = self._parse(chunk, wanted, set(), len(chunk) + 1) if regular else None
         if arrays and quoted:
             # Rows are lines, unless a cell goes on over several or its quote is never closed.
             lines = count(chunk, b"\n") + (not chunk.endswith(b"\n"))
@@ -146,10 +146,13 @@ class TextTable(Table):
             return [c.chunk(0) if c.num_chunks == 1 else pa.concat_arrays(c.chunks) for c in table.columns]
         return None
 
-    def _repeats_header(self, chunk: bytes) -> bool:
-        """As in files that were joined with `cat`."""
-        words = [name.encode() for name in self._dialect.header[:3] if name]
-        return bool(words) and all(word in chunk for word in reversed(words))
+    def _without_header(self, chunk: bytes) -> bytes:
+        """Files that were joined with `cat` repeat it."""
+        header = self._dialect.header_line.encode()
+        header = single_spaced(header) if header and self._dialect.separator == " " else header
+        if not header or header not in chunk:
+            return chunk
+        return b"\n".join(b"" if line == header else line for line in with_line_feeds(chunk).split(b"\n"))
 
     def _without_blanks(
         self, chunk: bytes, arrays: list[pa.Array], places: range
@@ -179,7 +182,7 @@ class TextTable(Table):
                     raise csv.Error
                 # In a PTS file each scan begins with its number of points.
                 counts = self.cloud and len(row) == 1 and row[0].isdecimal()
-                if any(row) and row not in (["\0"], self._dialect.header) and not counts:
+                if any(row) and row != ["\0"] and not counts:
                     # Editors strip the tabs at a line's end, and with them its empty cells.
                     stripped = separator == "\t" and len(row) > 1 and reader.line_num <= ended
                     if any(row[width:]) or (len(row) < width and not stripped):

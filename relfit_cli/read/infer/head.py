@@ -96,6 +96,9 @@ class Head:
         up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         return bool(5 * min(up, down) <= max(up, down) and 2 * max(up, down) > len(steps))
 
+    def has_text(self, column: str) -> bool:
+        return bool(self._read(column)[1])
+
     def is_label(self, column: str) -> bool:
         """Whether it holds whole numbers that count the rows or stay the same for long."""
         values = self._read(column)[0]

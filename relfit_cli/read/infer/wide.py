@@ -66,7 +66,8 @@ def row_values(draft: Draft) -> list[str]:
         raise draft.error(f"{listed(timed, 3)} may be times or labels. Give --frames, or --layout rows")
     others = [column for column in draft.measured() if not header_time(column)]
     bare = not any(time and (time[1] is not None or time[2]) for time in map(header_time, timed))
-    if not layout and bare and len(others) == 1 and len(draft.free) == len(timed) + 1:
+    alone = len(others) == 1 and len(draft.free) == len(timed) + 1
+    if not layout and bare and alone and not draft.head.has_text(others[0]):
         raise draft.error(
             f"{listed(others)} may be a key or the x of the curves {listed(timed, 3)}. "
             "Give --layout rows or --layout columns"

@@ -67,7 +67,7 @@ def key_batch(schema: pa.Schema, keys: Sequence[pa.Array]) -> pa.RecordBatch:
 def stack(columns: Sequence[Floats], rows: int) -> Floats:
     """Side by side, in pieces that stay in the cache."""
     stacked = np.empty((rows, len(columns)))
-    step = max(32_768 // max(len(columns), 1), 256)
+    step = max(131_072 // max(len(columns), 1), 256)
     for start in range(0, rows if columns else 0, step):
         stacked[start : start + step] = np.array([column[start : start + step] for column in columns]).T
     return stacked

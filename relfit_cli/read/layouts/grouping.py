@@ -74,7 +74,7 @@ def together(table: Table, blocks: Iterable[Block], seen: SeenKeys | None) -> It
     points = 0
     for block in blocks:
         starts = run_starts(block.keys, pending[-1].keys if pending else None, len(block))
-        if points + (starts[0] if len(starts) else len(block)) > limits.CURVE_POINTS:
+        if np.diff(starts, prepend=-points, append=len(block)).max() > limits.CURVE_POINTS:
             raise too_long(table)
         if not len(starts):
             pending.append(block)
