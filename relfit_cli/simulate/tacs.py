@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ..arrow import from_numpy
-from ..batch import Floats
+from ..batch import Floats, Integers
 from ..models.pet.compartments import exponential_terms
 from ..models.pet.convolution import averaged, responses
 from ..read import result_stem
@@ -45,7 +46,7 @@ class Voxels:
     def __init__(self, blood: Input, total_counts: float, seed: int) -> None:
         start, end, minutes = EDGES[:-1] / 60, EDGES[1:] / 60, blood.seconds / 60
 
-        def response(u: Floats) -> Floats:
+        def response(u: Any) -> Any:
             return responses(minutes, blood.plasma, 0.01 * np.expm1((u + 1) / 2 * span), start, end).T
 
         self._span = span = np.log1p(_FASTEST / 0.01)
@@ -80,9 +81,7 @@ class Voxels:
         )
 
 
-def write_tacs(
-    path: Path, curves: int, total_counts: float, seed: int, format: str | None = None
-) -> list[Path]:
+def write_tacs(path: Path, curves: int, total_counts: float, seed: int) -> list[Path]:
     """Returns the files written. A stream has room for blood only at mid-frame, so its blood is drawn so."""
     streamed = path == STDOUT
     middles = (EDGES[:-1] + EDGES[1:]) / 2
@@ -91,12 +90,10 @@ def write_tacs(
     with Staging() as staging:
         writers: dict[Path, TableWriter] = {}
 
-        def write(target: Path, columns: dict[str, Floats]) -> None:
+        def write(target: Path, columns: dict[str, Any]) -> None:
             rows = pa.RecordBatch.from_arrays(list(map(from_numpy, columns.values())), list(columns))
             if target not in writers:
-                writers[target] = TableWriter(
-                    staging, target, rows.schema, format if target == path else None
-                )
+                writers[target] = TableWriter(staging, target, rows.schema)
             writers[target].write(rows)
 
         for first in range(0, curves, _BLOCK):
@@ -121,7 +118,7 @@ def _frame_names() -> list[str]:
     return [f"{start}-{end}s" for start, end in pairwise(EDGES)]
 
 
-def _long(voxel: Floats, values: Floats, blood: Input) -> dict[str, Floats]:
+def _long(voxel: Integers, values: Floats, blood: Input) -> dict[str, Any]:
     shared = {
         "frame_start_s": EDGES[:-1],
         "frame_end_s": EDGES[1:],

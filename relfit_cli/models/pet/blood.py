@@ -88,10 +88,10 @@ def from_reference(frames: Frames, values: Floats) -> Blood:
     # Each middle makes up what the straight lines to the frame's edges miss of its average.
     heights = np.concatenate([outline[1][:1], left, 2 * means - (left + right) / 2, right])
     times, curve = _series(np.concatenate([[origin], start, middle, end]), heights)
-    cautions = ()
+    cautions: tuple[str, ...] = ()
     if start[0] > 0.05 * end[-1] and means[0] > 0.2 * means.max():
         cautions = (f"the scan starts at {start[0]:.3g} min, so the reference's rise is missing",)
-    return Blood(times, curve, curve, times[-1], cautions=cautions)  # type: ignore[arg-type]
+    return Blood(times, curve, curve, times[-1], cautions=cautions)
 
 
 def check_coverage(blood: Blood, frames: Frames, what: str) -> tuple[str, ...]:

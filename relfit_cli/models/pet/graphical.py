@@ -16,13 +16,14 @@ from ...options import Options
 from ...options.modelling import ModelOptions
 from ..base import Model, Remark
 from . import recipes
+from .areas import error_inflation, plasma_areas, tissue_areas
 from .blood import Blood
-from .convolution import averaged, integral
+from .convolution import averaged
 from .frames import Frames
 from .model import PetModel, PetProblem
 from .opening import open_study
 from .scans import Scan
-from .study import Study, span
+from .study import Part, Study, span
 
 _STRAIGHT = 0.01
 """How far from the line a point of the mean curve may lie, as a share of its ordinate."""
@@ -121,22 +122,8 @@ class Graphical(PetModel):
         )
 
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
-        few = fits.status == Status.TOO_FEW_POINTS
-        loose = (
-            (fits.status == Status.OK)
-            & (fits.errors[0] > np.abs(fits.values[0]) / 2)
-            & (self.name != "patlak")
-        )
-        return [
-            *super().remarks(problem, fits),
-            Remark(few, "too few frames above 0 start after t*: lower --t-star, which is in minutes"),
-            Remark(
-                loose,
-                f"{self.outputs[0]} is not determined, as its error is over half of it: lower --t-star",
-                Status.UNDETERMINED,
-                (self.outputs[0], *self.outputs[2:]),
-            ),
-        ]
+        text = "too few frames above 0 start after t*: lower --t-star, which is in minutes"
+        return [*super().remarks(problem, fits), Remark(fits.status == Status.TOO_FEW_POINTS, text)]
 
     def _terms(
         self, scan: Scan, blood: Blood, frames: Frames, values: Floats, given: Floats
@@ -171,48 +158,48 @@ class Graphical(PetModel):
                 return
 
 
-def _mean_area(blood: Blood, start: Floats, end: Floats) -> Floats:
-    """The area under plasma, averaged over each frame by Simpson's rule."""
-    return (
-        np.array([1, 4, 1])
-        / 6
-        @ integral(blood.times, blood.plasma, np.array([start, (start + end) / 2, end]))
-    )
-
-
-def _tissue_areas(frames: Frames, tissue: Floats) -> Floats:
-    """The area under each row, averaged over each frame. Straight lines bridge what is missing."""
-    order = np.argsort(frames.start)
-    start, end, values = frames.start[order], frames.end[order], tissue[:, order]
-    middle, width = (start + end) / 2, end - start
-    for row in np.flatnonzero(~np.isfinite(values.sum(axis=1))):
-        if (present := np.isfinite(values[row])).any():
-            values[row] = np.interp(middle, middle[present], values[row, present])
-    # The areas are linear in the values, so one matrix serves all curves.
-    unit = np.eye(len(order))
-    gaps = np.maximum(start - np.append(0, end[:-1]), 0)
-    steps = width[:, None] * unit + gaps[:, None] * (unit + np.eye(len(order), k=-1)) / 2
-    areas = np.cumsum(steps, axis=0) - width[:, None] * unit / 2
-    if len(order) > 1 and np.diff(middle).all():
-        areas -= width[:, None] ** 2 / 12 * np.gradient(unit, middle, axis=0)
-    return np.einsum("ck,fk->cf", values, areas[np.argsort(order)])
-
-
 class Logan(Graphical):
     """∫T/T against ∫Cp/T."""
 
-    name, outputs, given = "logan", ("VT", "intercept"), "fv"
+    name, given = "logan", "fv"
+    outputs: tuple[str, ...] = ("VT", "intercept")
 
     def plot(
         self, blood: Blood, frames: Frames, start: Floats, end: Floats, tissue: Floats, given: Floats
     ) -> Plot:
-        areas = _tissue_areas(frames, tissue)
+        areas = tissue_areas(frames, tissue)
         return Plot(
             self.input_areas(blood, frames, start, end, given) / tissue, np.maximum(tissue, 0) ** 2 / areas
         )
 
     def input_areas(self, blood: Blood, frames: Frames, start: Floats, end: Floats, given: Floats) -> Floats:
-        return _mean_area(blood, start, end)
+        return plasma_areas(blood, start, end)
+
+    def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
+        assert isinstance(problem, PetProblem)
+        if not self.constraints.fix.keys() & self.outputs:
+            for part in problem.parts:
+                self._widen_errors(problem, part, fits)
+        loose = (fits.status == Status.OK) & (fits.errors[0] > np.abs(fits.values[0]) / 2)
+        text = f"{self.outputs[0]} is not determined, as its error is over half of it: lower --t-star"
+        unknown = (self.outputs[0], *self.outputs[2:])
+        return [*super().remarks(problem, fits), Remark(loose, text, Status.UNDETERMINED, unknown)]
+
+    def _widen_errors(self, problem: PetProblem, part: Part, fits: Fits) -> None:
+        assert problem.table_start is not None
+        curves, values = part.group.curves, part.group.take(problem.batch.y)
+        table = problem.tables[problem.table_start[curves[0]] :][: 3 * values.size]
+        offset, along, across = table.reshape(len(curves), 3, -1).transpose(1, 0, 2)
+        tissue, weights = values - offset, part.group.take(problem.batch.weight)
+        if not self._plain:
+            weights = np.where(weights > 0, weights / np.abs(values), 0)
+        per_area = np.where(weights > 0, weights * across / tissue, 0)
+        for outputs, own, other in (np.s_[::2], along, across), (np.s_[1:2], across, along):
+            shared = (weights * own * other).sum(axis=1) / (weights * other * other).sum(axis=1)
+            influence = per_area * (own - shared[:, None] * other)
+            fits.errors[outputs, curves] *= error_inflation(
+                part.frames, tissue / part.frames.exposure, influence, fits.values[1, curves]
+            )
 
 
 class ReferenceLogan(Logan):
@@ -223,7 +210,7 @@ class ReferenceLogan(Logan):
 
     def input_areas(self, blood: Blood, frames: Frames, start: Floats, end: Floats, given: Floats) -> Floats:
         reference = blood.direct(start, end)
-        return _tissue_areas(frames, reference[None]) + reference * np.nan_to_num(1 / given)
+        return tissue_areas(frames, reference[None]) + reference * np.nan_to_num(1 / given)
 
 
 class Patlak(Graphical):
@@ -235,4 +222,4 @@ class Patlak(Graphical):
         self, blood: Blood, frames: Frames, start: Floats, end: Floats, tissue: Floats, given: Floats
     ) -> Plot:
         plasma = averaged(blood.times, blood.plasma, start, end)
-        return Plot(_mean_area(blood, start, end) / plasma, plasma)
+        return Plot(plasma_areas(blood, start, end) / plasma, plasma)

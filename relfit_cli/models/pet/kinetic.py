@@ -1,7 +1,8 @@
 """The models that stand on a basis table."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,36 @@ from ...batch import Batch, Curves, Floats, Source
 from ...engine.problem import Fits, Problem, Status
 from ...errors import UsageError
 from ...options import Options
+from ...read.batches import cut
 from ..base import Model, Remark
 from ..constraints import Bounds
 from .basis import tabulate
 from .model import PetModel, PetProblem
 from .opening import open_study
+from .study import Study
 
 FASTEST = 4.0
 """The usual limit of a rate, per minute. What is faster cannot be told from blood."""
 MOST_RATE = 1000.0
 RATE, AMOUNT, SHARE = (0.0, FASTEST), (0.0, math.inf), (0.0, 1.0)
+
+
+class _FewTables:
+    """The same curves, in batches whose tables are bounded in bytes even if each curve needs its own."""
+
+    _FRAMES = 50_000
+
+    def __init__(self, curves: Curves, study: Study) -> None:
+        self._curves, self._study = curves, study
+        self.description, self.first = curves.description, curves.first
+
+    def batches(self) -> Iterator[Batch]:
+        for batch in self._curves.batches():
+            if sum(group.x.shape[1] for group in self._study.groups(batch)) <= self._FRAMES:
+                yield batch
+                continue
+            firsts = np.flatnonzero(np.diff(batch.offsets[:-1] // self._FRAMES, prepend=-1)).tolist()
+            yield from (cut(batch, first, last) for first, last in pairwise([*firsts, len(batch)]))
 
 
 class KineticModel(PetModel):
@@ -35,7 +56,7 @@ class KineticModel(PetModel):
             cls.name, source, options, model.constraints.columns, by_reference=cls.by_reference
         )
         model.settle(study, curves.description.constant_names, options)
-        return model, curves
+        return model, curves if curves.description.layout == "image" else _FewTables(curves, study)
 
     def pose(self, batch: Batch) -> Problem:
         batch, parts = self.study.pose(batch)

@@ -7,17 +7,17 @@ import math
 from typing import Any
 
 from ...engine.device import Curve, Vector, constant, inline, local, select
-from ...engine.slots import FAILED, P
+from ...engine.slots import P
 from .linear_start import bounded_fit, dot, weigh, weighted_dot
+from .profile import FITS, GAINS, begin, is_made, next_node, summarise
 from .spline import GRID, basis, direct, enter_rate, grid_row, grid_u, locate, reported_rate
 
 TRAPPED: bool = constant("TRAPPED")
-PROFILE = 4
-"""Where `memo` keeps the gain at each node of the grid, and then the linear fit there."""
-MEMO = PROFILE + 4 * GRID
+MEMO = FITS + 3 * GRID
 
 
 def setup(curve: Curve) -> int:
+    begin(curve)
     enter_rate(curve, P - 1)
     return 0
 
@@ -43,34 +43,18 @@ def point(state: Any, curve: Curve, i: int, df: Vector) -> float:
 
 
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
-    """Each peak of the linear fit's gain over the grid of rates, best first."""
-    if attempt > 2:
-        return False
-    if attempt == 0 or verdict == FAILED:
+    if not is_made(curve):
         _profile(curve)
-    node = ranked_peak(curve, attempt)
+        summarise(curve)
+    node = next_node(curve)
     if node < 0:
         return False
     for k in range(P - 1):
-        p[k] = curve.memo[PROFILE + GRID + 3 * node + k]
+        p[k] = curve.memo[FITS + 3 * node + k]
     # A term of size 0 has no gradient in its rate.
     p[1] = max(p[1], 1e-6)
     p[P - 1] = grid_u(curve, node)
     return True
-
-
-def ranked_peak(curve: Curve, rank: int) -> int:
-    """The node of the profile's highest peak, its second highest and so on, or −1. Ties go to the faster."""
-    ceiling, node = math.inf, 0
-    for _ in range(rank + 1):
-        best, node = -math.inf, -1
-        for j in range(GRID):
-            gain = curve.memo[PROFILE + j]
-            around = max(curve.memo[PROFILE + max(j - 1, 0)], curve.memo[PROFILE + min(j + 1, GRID - 1)])
-            if gain >= around and best <= gain < ceiling:
-                best, node = gain, j
-        ceiling = best
-    return max(node, 0) if rank == 0 else node
 
 
 def _profile(curve: Curve) -> None:
@@ -87,9 +71,9 @@ def _profile(curve: Curve) -> None:
         gram[4], moments[1] = weighted_dot(weights, row, row, n), dot(row, weighted, n)
         if TRAPPED:
             gram[5] = gram[7] = weighted_dot(weights, area, row, n)
-        curve.memo[PROFILE + j] = bounded_fit(gram, moments, curve.lower, curve.upper, P - 1, linear)
+        curve.memo[GAINS + j] = bounded_fit(gram, moments, curve.lower, curve.upper, P - 1, linear)
         for k in range(P - 1):
-            curve.memo[PROFILE + GRID + 3 * j + k] = linear[k]
+            curve.memo[FITS + 3 * j + k] = linear[k]
 
 
 def report(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:

@@ -7,17 +7,17 @@ import math
 from typing import Any
 
 from ...engine.device import Curve, Vector, constant, inline, local, select
-from ...engine.slots import FAILED
 from .linear_start import bounded_fit, dot, weigh, weighted_dot
-from .one_rate import PROFILE, ranked_peak
+from .profile import FITS, GAINS, begin, is_made, next_node, summarise
 from .spline import ALPHA0, GRID, U_MAX, basis, direct, enter_rate, grid_row, grid_u, locate, rate_of, u_of
 
 BY_K2PRIME: bool = constant("BY_K2PRIME")
 BY_BINDING: bool = constant("BY_BINDING")
-MEMO = PROFILE + 4 * GRID
+MEMO = FITS + 2 * GRID
 
 
 def setup(curve: Curve) -> int:
+    begin(curve)
     if not BY_BINDING:
         enter_rate(curve, 2)
     return 0
@@ -57,17 +57,15 @@ def point(state: Any, curve: Curve, i: int, df: Vector) -> float:
 
 
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
-    """Each peak of the linear fit's gain over the grid of rates, best first."""
-    if attempt > 2:
-        return False
-    if attempt == 0 or verdict == FAILED:
+    if not is_made(curve):
         _profile(curve)
-    node = ranked_peak(curve, attempt)
+        summarise(curve)
+    node = next_node(curve)
     if node < 0:
         return False
     R1, k2 = (
-        max(curve.memo[PROFILE + GRID + 2 * node], 1e-3),
-        max(curve.memo[PROFILE + GRID + 2 * node + 1], 1e-4),
+        max(curve.memo[FITS + 2 * node], 1e-3),
+        max(curve.memo[FITS + 2 * node + 1], 1e-4),
     )
     p[0], p[1], p[2] = R1, k2 / select(BY_K2PRIME, R1, 1.0), grid_u(curve, node)
     if BY_BINDING:
@@ -93,9 +91,9 @@ def _profile(curve: Curve) -> None:
         moments[0] = ry + shift * moments[1]
         gram[0], gram[4] = rr + shift * (2.0 * rb + shift * bb), bb
         gram[1] = gram[3] = rb + shift * bb
-        curve.memo[PROFILE + j] = bounded_fit(gram, moments, lower, upper, 2, linear)
-        curve.memo[PROFILE + GRID + 2 * j] = linear[0]
-        curve.memo[PROFILE + GRID + 2 * j + 1] = linear[1] + k2prime * linear[0]
+        curve.memo[GAINS + j] = bounded_fit(gram, moments, lower, upper, 2, linear)
+        curve.memo[FITS + 2 * j] = linear[0]
+        curve.memo[FITS + 2 * j + 1] = linear[1] + k2prime * linear[0]
 
 
 def report(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:

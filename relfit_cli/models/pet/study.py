@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...batch import Batch, Curves
+from ...errors import RelfitError
 from .blood import Blood, UnusableBlood, check_coverage
 from .delay import REACH, fit_delay, precedes_blood
 from .frames import Clock, Frames, Weighting
@@ -18,6 +19,7 @@ from .survey import LEAST_RATIO, MOST_RATIO, area_ratios, with_rise
 
 _log = logging.getLogger(__name__)
 _MOST_WARNINGS = 20
+MOST_FRAMES = 20_000
 
 
 @dataclass(frozen=True)
@@ -115,11 +117,16 @@ class Study:
         scans = restored_scans(tables, record["first_scan_is_usual"])
         return cls(scans, clock, record["reference"] and tuple(record["reference"]), delay=None, stored=True)
 
-    def _parts(self, batch: Batch, invalid: dict[int, str]) -> Iterator[Part]:
+    def groups(self, batch: Batch) -> Iterator[Group]:
         rows = len(batch.x) if isinstance(self.scans, ColumnScans) else 1 + self.clock.framed
-        for group in groups_of(batch, self.scans.keys, rows):
+        return groups_of(batch, self.scans.keys, rows)
+
+    def _parts(self, batch: Batch, invalid: dict[int, str]) -> Iterator[Part]:
+        for group in self.groups(batch):
             if batch.invalid and all(curve in batch.invalid for curve in group.curves.tolist()):
                 continue
+            if group.x.shape[1] > MOST_FRAMES:
+                raise RelfitError(f"A PET curve may have at most {MOST_FRAMES:,} points. Check --by or --at.")
             scan, frames = self.scans.scan_of(group), self.clock.frames(group.x)
             fault = scan.fault
             cautions: tuple[str, ...] = ()

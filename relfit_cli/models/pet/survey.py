@@ -23,7 +23,7 @@ def area_ratios(blood: Blood, frames: Frames, values: Floats) -> Floats:
 
 
 def with_rise(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Leaves out what has no weight, but for leading frames: those often have none, yet they fix the delay."""
+    """Leaves out what has no weight, but for leading frames, which often have none yet fix the delay."""
     used = weights > 0
     peaks = np.where(used, np.abs(values), 0).max(axis=1, keepdims=True)
     rise = ~np.logical_or.accumulate(used, axis=1) & (np.abs(values) <= peaks)

@@ -187,3 +187,12 @@ def test_units_of_activity_and_time_change_nothing(loss, unit):
     columns = ["K1", "K1_se", "Ki", "fv", "delay"]
     np.testing.assert_allclose(scaled[columns], usual[columns], rtol=1e-4)
     assert list(scaled.status) == list(usual.status)
+
+
+def test_curves_that_each_have_their_own_frames_are_all_fitted():
+    kept = np.random.default_rng(0).uniform(size=(2200, len(CLEAN))) < 0.8
+    curve, frame = np.nonzero(kept)
+    table = regions(value=CLEAN).iloc[frame].assign(id=curve)
+    found = fit(table, delay=0)
+    assert list(found.n_points) == list(kept.sum(axis=1))
+    np.testing.assert_allclose(found.K1, 0.1, rtol=1e-4)

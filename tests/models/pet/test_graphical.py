@@ -53,3 +53,10 @@ def test_a_t_star_in_seconds_is_noticed(relfit, tmp_path):
     BLOOD.to_csv(tmp_path / "scan.blood.csv", index=False)
     done = relfit("fit", "scan.csv", "--model", "logan", "--t-star", SECONDS[-1] / 2, code=1)
     assert "in minutes" in done.stderr
+
+
+@pytest.mark.parametrize("t_star", [10, 30])
+def test_logans_errors_allow_for_the_noise_that_its_areas_share(t_star):
+    found = fit(voxels(noisy(tissue(0.1, 0.05), 20_000, 3000)), model="logan", t_star=t_star).parameters
+    for name in "VT", "intercept":
+        assert found[f"{name}_se"].mean() == pytest.approx(found[name].std(), rel=0.2)
