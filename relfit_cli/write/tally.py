@@ -72,7 +72,7 @@ class Tally:
     def of(cls, fitted: Fitted, start: Place) -> "Tally":
         fits, end = fitted.fits, start.after(fitted.batch)
         converged = np.flatnonzero(fits.status <= Status.UNDETERMINED)
-        tickets = _tickets(converged + start.curves)
+        tickets = tickets_of(converged + start.curves)
         chosen = converged[tickets < end.quantile_limit()]
         extras = [values[chosen] for values in fitted.extras.values()]
         quantities = np.vstack([fits.values[:, chosen], *extras, fits.errors[:, chosen], fits.rmse[chosen]])
@@ -101,18 +101,18 @@ class Tally:
     def quantities(self) -> Floats:
         """A column a sampled curve: the model's outputs, its extras, the outputs' errors, then the rmse."""
         curves, values = (np.concatenate(pieces, axis=-1) for pieces in zip(*self._quantities, strict=True))
-        return values[:, _tickets(curves) < self.end.quantile_limit()]
+        return values[:, tickets_of(curves) < self.end.quantile_limit()]
 
     def points(self) -> Points | None:
         """None where the fit gave no residuals."""
         if not self._points:
             return None
         points = Points(*(np.concatenate(pieces, axis=-1) for pieces in zip(*self._points, strict=True)))
-        kept = _tickets(points.curve) < self.end.point_limit()
+        kept = tickets_of(points.curve) < self.end.point_limit()
         return Points._make(values[..., kept] for values in points)
 
 
-def _tickets(curves: Integers) -> Floats:
+def tickets_of(curves: Integers) -> Floats:
     return (curves.view(np.uint64) * _GOLDEN >> np.uint64(11)).view(np.int64).astype(float) / 2**53
 
 
