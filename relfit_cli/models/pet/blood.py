@@ -132,7 +132,9 @@ def _check_order(recording: Recording) -> list[str]:
     if not len(backward):
         return []
     place = recording.place(rows[backward[0] + 1])
-    if len(np.unique(times)) < 0.75 * len(times):
+    runs = np.split(values, backward + 1)
+    whole_curves = [len(run) for run in runs if len(run) >= 5 and max(run[0], run[-1]) < 0.8 * run.max()]
+    if len(whole_curves) > 1 and sum(whole_curves) > len(values) / 2:
         raise UnusableBlood(
             f"blood times start again at {place}: give both tables a column that names the scan"
         )

@@ -1,5 +1,6 @@
 """Reads blood files into recordings, scan by scan."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from .blood import Recording
 from .columns import BloodColumns, conversion
 
 Key = tuple[str, ...]
+_SCAN = re.compile("id|(scan|sub|subject|participant|patient|animal|mouse|rat|ses|session|visit)(_?id)?")
 _TIMES = headers.FRAME_MID | headers.CALENDAR | {"sampling_time"}
 
 
@@ -54,6 +56,7 @@ class _BloodFile:
         self.keys = {key: column for key in keys if (column := headers.resolve(table.columns, key))}
         names = [column for column in table.columns if column not in self.keys.values()]
         self.columns = BloodColumns.among(names, blood_file=True)
+        self.scan_columns = [name for name in names if _SCAN.fullmatch(headers.parse(name).name)]
         time, self.times = self._times(names)
         self.time_unit = headers.time_unit(self.unit(time)) or ("s" if is_bids_blood(path) else None)
         if not self.columns.used and len(names) == 2:
@@ -79,7 +82,15 @@ class _BloodFile:
         ):
             rows_of.setdefault(tuple(key), []).append(row)
 
+        others = {name: table.texts(name) for name in self.scan_columns}
+
         def recording(rows: list[int]) -> Recording:
+            for name, texts in others.items():
+                if 1 < len({texts[row] for row in rows} - {""}) <= len(rows) / 4:
+                    raise RelfitError(
+                        f"{table.name} has blood for more than one {name}, and the curves have no such key. "
+                        "Give both tables that column, or keep one scan's blood."
+                    )
             plasma, whole, parent = (column[rows] for column in values)
             return Recording(
                 times[rows], plasma, whole, parent, lambda k: f"{table.name}, {table.place(rows[k])}"

@@ -60,6 +60,9 @@ class PetModel(Model):
     def limits(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
         """`Problem.given`, `lower` and `upper`."""
 
+    def meet(self, batch: Batch) -> None:
+        self.study.meet(batch)
+
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
         assert isinstance(problem, PetProblem)
         cautioned: dict[str, Mask] = {}

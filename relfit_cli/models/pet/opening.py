@@ -189,7 +189,9 @@ def _with_blood_columns(
         )
     rows: list[tuple[int, float] | None] = []
     study = Study(ColumnScans(tuple(description.keys.names), clock, rows), clock)
-    study.said.append(f"blood from the column {' and '.join(columns.used)}" + ", at mid-frame" * clock.framed)
+    study.said.append(
+        f"blood from {' and '.join(columns.used)} in the input" + ", at mid-frame" * clock.framed
+    )
     unit = headers.parse(columns.plasma or columns.whole or "").unit
     scale = _scale(study, unit, tissue_unit, options)
     for name in columns.plasma, columns.whole:
@@ -214,11 +216,12 @@ def _weigh(
     study.weighted = curves.description.weighted
     origin = ""
     isotope = isotope_named(str(sidecar.get("TracerRadionuclide")))
+    if half_life is None and sidecar.get("ImageDecayCorrected") is False:
+        raise RelfitError(
+            "The sidecar says ImageDecayCorrected is false, and the models leave decay out. "
+            "Correct the values; if they are corrected, give --isotope."
+        )
     if half_life is None and isotope and study.clock.framed and not study.weighted:
-        if sidecar.get("ImageDecayCorrected") is False:
-            raise RelfitError(
-                "The sidecar says ImageDecayCorrected is false. Correct the values for decay first."
-            )
         half_life, origin = HALF_LIVES[isotope], f"{isotope} in the sidecar, "
     if half_life is None:
         study.said.append(

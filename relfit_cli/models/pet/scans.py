@@ -23,6 +23,8 @@ class Scan:
     """Why its curves cannot be fitted."""
     delay: float = 0.0
     t_star: float | None = None
+    posed: bool = False
+    """Whether any of its curves went to the engine."""
     survey: Survey = field(default_factory=Survey)
 
     @classmethod

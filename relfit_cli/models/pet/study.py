@@ -18,7 +18,7 @@ from .scans import ColumnScans, Scan, Scans, restored_scans
 from .survey import LEAST_RATIO, MOST_RATIO, area_ratios, with_rise
 
 _log = logging.getLogger(__name__)
-_MOST_WARNINGS = 20
+_MOST_WARNINGS = 10
 MOST_FRAMES = 20_000
 
 
@@ -78,6 +78,7 @@ class Study:
         parts = list(self._parts(batch, invalid))
         weight = batch.weight.copy() if self.weighting else batch.weight
         for part in parts:
+            part.scan.posed = True
             self.scans.remember(part.group, part.scan)
             if self.weighting:
                 part.group.put(weight, part.group.take(weight) * self.weighting.of(part.frames))
@@ -86,12 +87,19 @@ class Study:
                 values = np.where(part.group.take(batch.weight) > 0, part.group.take(batch.y), 0)
                 ratios = np.abs(area_ratios(part.blood, part.frames, values))
                 wrong = (ratios > MOST_RATIO) | ((ratios > 0) & (ratios < LEAST_RATIO))
-                for curve, ratio in zip(part.group.curves[wrong].tolist(), ratios[wrong], strict=True):
-                    invalid[curve] = self._wrong_units(10 ** np.round(np.log10(ratio)))
+                for curve, high in zip(part.group.curves[wrong].tolist(), ratios[wrong] > 1, strict=True):
+                    invalid[curve] = self._wrong_units(
+                        f"over {MOST_RATIO}" if high else f"under {LEAST_RATIO}"
+                    )
         return replace(batch, weight=weight, invalid={**invalid, **batch.invalid}), parts
 
+    def meet(self, batch: Batch) -> None:
+        for part in self._parts(batch, {}):
+            part.scan.posed = True
+            self.scans.remember(part.group, part.scan)
+
     def assumptions(self) -> list[str]:
-        scans = [scan for scan in self.scans.met.values() if scan.blood and not scan.fault]
+        scans = [scan for scan in self.scans.met.values() if scan.posed]
         steps = dict.fromkeys(step for scan in scans if scan.blood for step in scan.blood.steps)
         phrases = [*self.said, *steps]
         if scans and not self.reference:
@@ -100,7 +108,7 @@ class Study:
         return phrases
 
     def record(self) -> dict[str, Any]:
-        scans = [scan for scan in self.scans.met.values() if scan.blood and not scan.fault]
+        scans = [scan for scan in self.scans.met.values() if scan.posed]
         delays = {scan.name: scan.delay for scan in scans}
         return {
             "minutes_per_unit": self.clock.minutes,
@@ -149,7 +157,7 @@ class Study:
         if self.reference:
             return
         if (ratio := scan.survey.wrong_ratio()) is not None:
-            scan.fault = self._wrong_units(ratio)
+            scan.fault = self._wrong_units(f"{float(f'{ratio:.2g}'):g}")
             return
         mean = scan.survey.fullest()
         values, weights = mean.result()
@@ -160,11 +168,8 @@ class Study:
         if lost or precedes_blood(blood, mean.frames, values, scan.delay):
             scan.fault = "blood and tissue rise minutes apart: check their clocks and time units, or --delay"
 
-    def _wrong_units(self, ratio: float) -> str:
-        return (
-            f"the area under tissue is about {float(f'{ratio:.2g}'):g} times that under plasma, "
-            f"so their units differ{self.units}: give --blood-scale"
-        )
+    def _wrong_units(self, ratio: str) -> str:
+        return f"tissue has {ratio} times plasma's area, so a unit is wrong{self.units}: give --blood-scale"
 
     def _warn(self, scan: Scan, text: str) -> None:
         message = f"{scan.name}: {text}" if scan.name else text

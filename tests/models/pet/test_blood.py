@@ -7,7 +7,10 @@ import pandas as pd
 import pytest
 
 import relfit_cli
+from relfit_cli import read
 from relfit_cli.errors import RelfitError
+from relfit_cli.models.pet import has_blood
+from relfit_cli.options import Options
 from tests.kinetics import BLOOD, EDGES, PLASMA, SECONDS, WHOLE, noisy, regions, tissue, voxels
 
 NAMES = ["K1", "k2", "k3", "k4", "fv"]
@@ -42,6 +45,7 @@ def cause_of(blood, **options):
 FRACTION = np.interp(SECONDS, [0, 600, 1800, 4500], [1, 0.7, 0.4, 0.3])
 SPELLINGS = {
     "minutes": BLOOD.rename(columns={"time_s": "Time (min)"}).assign(**{"Time (min)": SECONDS / 60}),
+    "shuffled": BLOOD.sample(frac=1, random_state=0),
     "reversed": BLOOD[::-1],
     "repeated row": pd.concat([BLOOD, BLOOD[-1:]]),
     "no time unit": BLOOD.rename(columns={"time_s": "time"}),
@@ -156,11 +160,16 @@ def test_blood_in_the_table_lies_at_mid_frame_and_is_no_curve():
     assert_truth(result)
 
 
-def test_a_lone_column_named_plasma_is_a_curve_to_fit():
-    from relfit_cli import read
-    from relfit_cli.models.pet import has_blood
-    from relfit_cli.options import Options
+def test_a_parent_fraction_in_the_table_may_have_gaps_but_no_text():
+    table = blood_in_columns(1).assign(parent_fraction=[1.0, *[np.nan] * (len(CLEAN) - 1)])
+    result = fit(table)
+    assert_truth(result)
+    assert result.parameters.n_points[0] == len(CLEAN)
+    with pytest.raises(RelfitError, match="clotted"):
+        fit(table.assign(plasma=[*map(str, table.plasma[:-1]), "clotted"], pons=CLEAN))
 
+
+def test_a_lone_column_named_plasma_is_a_curve_to_fit():
     assert not has_blood(read.open_source(BLOOD.iloc[:, :2], Options().reading), Options())
 
 
@@ -175,6 +184,7 @@ SWAPPED = BLOOD.assign(time_s=np.where(SECONDS == 30, 3000.5, SECONDS))
         (BLOOD[SECONDS >= 14], "ok", "the first blood sample is already"),
         (SWAPPED, "invalid_data", "second peak"),
         (pd.concat([BLOOD, BLOOD * [1, 2, 2]]), "invalid_data", "times start again"),
+        (pd.concat([BLOOD, BLOOD * [1.01, 1.1, 1.1]]), "invalid_data", "times start again"),
         (BLOOD * [1, 1000, 1000], "invalid_data", "--blood-scale"),
         (BLOOD * [1, 0.001, 0.001], "invalid_data", "--blood-scale"),
         (BLOOD * [1 / 60, 1, 1], "invalid_data", "time unit"),
@@ -210,6 +220,7 @@ def test_air_and_one_corrupt_curve_neither_fail_a_scan_nor_move_its_delay():
     ("options", "words"),
     [
         ({"model": "2tcm"}, "needs a blood curve"),
+        ({"blood": pd.concat([BLOOD.assign(subject=k) for k in "ab"]).sort_index()}, "more than one subject"),
         ({"blood": BLOOD.set_axis(["a", "b", "c"], axis=1)}, "no column of sample times"),
         ({"blood": BLOOD.set_axis(["time_s", "b", "c"], axis=1)}, "no column of blood"),
         ({"blood": BLOOD.astype(str).replace("12", "twelve")}, "twelve"),
