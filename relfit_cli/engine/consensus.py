@@ -1,16 +1,22 @@
 """Least median of squares over seeded minimal samples: a start that outliers have not touched."""
 
+import math
+
 from .algebra import copy, fill
-from .device import SCALE, Curve, Vector, inline, local, shifted
+from .device import SCALE, Curve, Vector, inline, local, select, shifted
 from .lm import descend
 from .random import uniform
 from .residuals import absolute_residuals, count_within, median_after
-from .slots import DRAWS, POLISH, ROWS, SAMPLE, STATE, P, sample_start
+from .slots import CLOUD, DRAWS, POLISH, ROWS, SAMPLE, STATE, P, sample_start
+from .sums import evaluate
 from .task import altered, reweighted
 
 JURY = 512
 """Points that judge a sample, where the model lets them be copied."""
 CLEARLY_BETTER = 0.8
+PROMISING = 1.3
+"""A cloud's sample whose median is within this factor of the best one's is refined before it is judged."""
+NEAR = 2.5
 WIDE = 1e3
 """At this many times the data's size, a robust loss's scale makes it least squares."""
 
@@ -82,8 +88,12 @@ def consensus(p: Vector, curve: Curve, used: int, free: int, size: float, chosen
     if ROWS:
         choose(curve, used, min(used, JURY), curve.seed, chosen)
         jury = gather(curve, chosen, JURY, jurors, wide)
-    count = absolute_residuals(p, jury)
-    least, found = CLEARLY_BETTER * median_after(curve.work, count, free, count), False
+    count = judged = absolute_residuals(p, jury)
+    if CLOUD:
+        # Where clutter is near half of the points the median is already on it, so a lower quantile judges.
+        judged = min(count, max(count * 3 // 5, 12 * SAMPLE))
+    least, found = CLEARLY_BETTER * median_after(curve.work, count, free, judged), False
+    least_raw = math.inf
     for draw in range(DRAWS):
         seed = curve.seed + 7919 * (draw + 1)
         if ROWS:
@@ -92,14 +102,35 @@ def consensus(p: Vector, curve: Curve, used: int, free: int, size: float, chosen
             choose(curve, used, SAMPLE, seed, chosen)
             sample = reweighted(curve, chosen, wide)
         copy(p, trial, STATE)
-        if sample_start(sample, draw, trial):
-            clip(trial, curve)
-            if POLISH:
-                descend(trial, sample, 1e-4, POLISH)
-            absolute_residuals(trial, jury)
-            if 2 * count_within(curve.work, count, least) > count + free:
-                least, found = median_after(curve.work, count, free, count), True
-                copy(trial, best, STATE)
+        if not sample_start(sample, draw, trial):
+            continue
+        clip(trial, curve)
+        if POLISH:
+            descend(trial, sample, 1e-4, POLISH)
+        absolute_residuals(trial, jury)
+        if CLOUD:
+            if 2 * count_within(curve.work, count, PROMISING * least_raw) > judged + free:
+                least_raw = min(least_raw, median_after(curve.work, count, free, judged))
+                concentrate(trial, jury, free, judged)
+        if 2 * count_within(curve.work, count, least) > judged + free:
+            least, found = median_after(curve.work, count, free, judged), True
+            copy(trial, best, STATE)
     if found:
         copy(best, p, STATE)
     return found
+
+
+def concentrate(p: Vector, jury: Curve, free: int, judged: int) -> None:
+    """Refits a shape to the jurors near it, again and again. `work` has their residuals before and after."""
+    near = local(JURY)
+    last = math.inf
+    for _ in range(10):
+        reach = NEAR * median_after(jury.work, jury.n, free, judged)
+        if not reach < 0.95 * last:
+            return
+        last = reach
+        evaluate(p, jury, near)
+        for i in range(jury.n):
+            near[i] = select(abs(jury.y[i] - near[i]) <= reach, jury.weight[i], 0.0)
+        descend(p, reweighted(jury, near, jury.tuning), 1e-2, 2)
+        absolute_residuals(p, jury)

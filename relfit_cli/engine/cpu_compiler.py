@@ -36,6 +36,8 @@ LLVM_OPTIONS = (
     "-runtime-memory-check-threshold=64",
     "-vectorize-slp=false",
     "-unroll-runtime=false",
+    # A wide copy of numbers just stored one by one would wait for them all.
+    "-disable-loop-idiom-all",
     "-unroll-threshold=1500",
 )
 

@@ -21,7 +21,7 @@ from .device import (
 from .lm import squared_size
 from .problem import Cause, Status
 from .residuals import CHI_SQUARE, INLIER_COUNT, MEASURES, RANGE, SQUARES, measure, pearson
-from .search import exact, rank, search
+from .search import rank, search
 from .slots import (
     CLOUD,
     COMPONENTS,
@@ -70,7 +70,7 @@ from .task import (
     reweighted,
     view,
 )
-from .uncertainty import blank_unfixed, drop_idle, propagate, sandwich, unit_spread
+from .uncertainty import blank_unfixed, propagate, sandwich, unit_spread
 
 
 def fit_curve(task: Task, c: int, scratch: Vector) -> None:
@@ -212,8 +212,6 @@ def find_errors(
 ) -> int:
     values, errors, spread = shifted(row, VALUES), shifted(row, VALUES + OUTPUTS), shifted(p, STATE)
     unit_spread(factor, spread)
-    if exact(p, system, measures):
-        drop_idle(p, curve, extent, system, factor, spread)
     # Differences move each point's model by a small share of its noise, but by more than rounding.
     step = 1e-4 * math.sqrt(measures[CHI_SQUARE]) + 1e-12 * math.sqrt(squared_size(p, system)) + 1e-150
     noise = math.sqrt(row[DISPERSION])

@@ -19,7 +19,7 @@ from ..errors import RelfitError
 from . import cache
 from .program import Program
 from .sums import CHUNKS
-from .task import SPARE_ROWS, Task
+from .task import SPARE_NUMBERS, SPARE_ROWS, Task
 
 SHARE_SYMBOL = "relfit_share_chunks"
 SLICE_POINTS = 1 << 15
@@ -34,12 +34,12 @@ _kernels: dict[str, "Kernel"] = {}
 @ctypes.CFUNCTYPE(None, _POINTER, _POINTER, _POINTER)
 def _share_chunks(p: int, curve: int, parts: int) -> None:
     kernel, pool = _caller.kernel, _caller.pool
-    _spread(
+    spread(
         lambda chunk: kernel.call("run_chunk", p, curve, chunk, parts), range(CHUNKS), pool, _caller.threads
     )
 
 
-def _spread(job: Callable[[Any], None], items: Any, pool: Executor, threads: int) -> None:
+def spread(job: Callable[[Any], None], items: Any, pool: Executor, threads: int) -> None:
     """The calling thread works too, so this ends even if no thread of the pool is free."""
     queue = iter(items)
 
@@ -98,10 +98,10 @@ class Kernel:
         def run_slice(k: int) -> None:
             first, last = edges[k], edges[k + 1]
             _caller.kernel, _caller.pool, _caller.threads = self, pool, threads
-            scratch = np.empty(self._rows * int(sizes[first:last].max()) + 64)
+            scratch = np.empty(self._rows * int(sizes[first:last].max()) + SPARE_NUMBERS)
             self.call("run_range", ctypes.addressof(record), first, last, scratch.ctypes.data)
 
-        _spread(run_slice, range(len(edges) - 1), pool, threads)
+        spread(run_slice, range(len(edges) - 1), pool, threads)
 
 
 @functools.cache
@@ -123,11 +123,14 @@ def _record(value: Any) -> Any:
 def load(program: Program) -> Kernel:
     name = program.description()
     if name not in _kernels:
-        _kernels[name] = Kernel(program, cache.load(program) or _compile(program))
+        _kernels[name] = Kernel(program, machine_code(program, "cpu_compiler"))
     return _kernels[name]
 
 
-def _compile(program: Program) -> cache.MachineCode:
+def machine_code(program: Program, compiler: str) -> cache.MachineCode:
+    """From the cache, or from a process that runs the module `compiler`."""
+    if code := cache.load(program):
+        return code
     logging.getLogger(__name__).info(
         "Compiling this model and loss, which takes a few seconds the first time."
     )
@@ -137,7 +140,7 @@ def _compile(program: Program) -> cache.MachineCode:
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
     }
     done = subprocess.run(
-        [sys.executable, "-P", "-m", f"{__package__}.cpu_compiler"],
+        [sys.executable, "-P", "-m", f"{__package__}.{compiler}"],
         input=pickle.dumps(program),
         capture_output=True,
         env={**os.environ, **settings, "OPENBLAS_NUM_THREADS": "1"},

@@ -10,9 +10,9 @@ import math
 
 from .algebra import backward, copy, fill, forward
 from .device import Curve, Vector, inline, larger, local, select, smaller
-from .factor import factorise
+from .factor import cholesky, factorise
 from .maths import EPSILON
-from .slots import PP, STATE, SYSTEM, P
+from .slots import PP, SEPARABLE, STATE, SYSTEM, P
 from .sums import linearise
 
 FIRST_DAMPING = 1e-3
@@ -96,6 +96,33 @@ def adapt(damping: float, gain: float, promise: float, length: float) -> float:
     return damping + 2.0 * promise / length * select(gain > -4.0 * expected, 1.0 - gain / expected, 5.0)
 
 
+def rejoin(trial: Vector, curve: Curve, tried: Vector, cost: float, shortfall: float) -> float:
+    """Brings a step that left a curved valley back to its floor, by the linear parameters alone."""
+    factor, free, step, ridge = local(PP), local(P), local(P), local(P)
+    moved, other = local(STATE), local(SYSTEM)
+    for a in range(P):
+        inside = (curve.lower[a] < trial[a]) & (trial[a] < curve.upper[a])
+        free[a], ridge[a], step[a] = select(inside & (SEPARABLE >> a & 1 == 1), 1.0, 0.0), 0.0, -tried[PP + a]
+    if not cholesky(tried, ridge, free, factor):
+        return cost
+    forward(factor, step, P)
+    backward(factor, step, P)
+    fall = 0.0
+    for a in range(P):
+        fall -= 0.5 * tried[PP + a] * step[a]
+    if not fall > 0.5 * shortfall:
+        return cost
+    copy(trial, moved, STATE)
+    for a in range(P):
+        moved[a] = smaller(larger(trial[a] + step[a], curve.lower[a]), curve.upper[a])
+    new_cost = linearise(moved, curve, other)
+    if not new_cost < cost:
+        return cost
+    copy(moved, trial, P)
+    copy(other, tried, SYSTEM)
+    return new_cost
+
+
 def levenberg_marquardt(
     p: Vector, curve: Curve, tolerance: float, limit: int, system: Vector
 ) -> tuple[float, int, bool]:
@@ -110,6 +137,9 @@ def levenberg_marquardt(
             length = 0.0
             for a in range(P):
                 length += metric[a] * (trial[a] - p[a]) * (trial[a] - p[a])
+            if SEPARABLE:
+                if steps > 1 and math.inf > new_cost > cost - 0.9 * promise:
+                    new_cost = rejoin(trial, curve, tried, new_cost, new_cost - (cost - promise))
             damping = adapt(damping, cost - new_cost, promise, length)
         # A gain too small to show in the cost is taken on trust.
         refused = not new_cost < cost + select(promise <= noise, noise, 0.0)

@@ -10,6 +10,7 @@ from .lm import squared_size
 from .residuals import CHI_SQUARE, STREAKS, measure
 from .slots import (
     CARRIED,
+    CLOUD,
     FAILED,
     GRADIENT_DESCENT,
     KINKED,
@@ -25,9 +26,12 @@ from .slots import (
 from .stages import Descent, Extent, linearise_plainly, solve
 from .sums import total_cost
 from .task import Settings
+from .uncertainty import drop_idle
 
-EXACT = 1e-24
-"""χ² below this share of the model's own squared size is rounding."""
+EXACT = 1e-12
+"""Noise below this share of the model's own size is rounding."""
+DOUBT = 1e-2
+"""A parameter below this share of its standard error may have no effect at all."""
 
 
 @inline
@@ -63,7 +67,7 @@ def search(
             more = False
         else:
             more = start(curve, attempt, verdict, trial)
-        if ROBUST:  # noqa: SIM102
+        if ROBUST:
             if not more and best.cost < math.inf:
                 copy(p, trial, STATE)
                 more = polled = consensus(trial, curve, extent.used, extent.free, extent.size, spare)
@@ -89,7 +93,7 @@ def search(
 def improves(new: Descent, trial: Vector, best: Descent, p: Vector, curve: Curve, best_scale: float) -> bool:
     """A near tie goes to the fit that converged, then to the earlier one."""
     new_cost, best_cost = new.cost, best.cost
-    if ROBUST:  # noqa: SIM102
+    if ROBUST:
         if new_cost < math.inf and best_cost < math.inf:
             scale = curve.tuning[SCALE]
             curve.tuning[SCALE] = min(scale, best_scale)
@@ -109,10 +113,17 @@ def judge(p: Vector, curve: Curve, extent: Extent, system: Vector, factor: Vecto
         ridge[a], free[a] = 0.0, select(curve.lower[a] < curve.upper[a], 1.0, 0.0)
     root[0] = -1.0
     factorise(p, curve, system, ridge, free, root, factor)
+    noise, size = math.sqrt(measures[CHI_SQUARE] / extent.used), math.sqrt(squared_size(p, system))
+    exact, doubtful = noise <= EXACT * size, False
+    for a in range(P):
+        doubtful |= (p[a] != 0.0) & (p[a] * p[a] < (DOUBT * noise) ** 2 * factor[a * P + a])
+    # A shape's coordinates are often near 0 for no other reason than their origin.
+    if (exact and size > 0.0) or (doubtful and not CLOUD):
+        step, doubt = max(1e-3 * noise, 1e-10 * size), select(exact, math.inf, DOUBT * noise)
+        drop_idle(p, curve, extent, system, factor, step, doubt)
     if rank(factor) < extent.free:
         return FAILED
-    streaky = measures[STREAKS] * math.sqrt(extent.used) > 2.0
-    return POOR if streaky and not exact(p, system, measures) else SOUND
+    return POOR if measures[STREAKS] * math.sqrt(extent.used) > 2.0 and not exact else SOUND
 
 
 @inline
@@ -121,8 +132,3 @@ def rank(factor: Vector) -> int:
     for a in range(P):
         count += factor[a * P + a] > 0.0
     return count
-
-
-@inline
-def exact(p: Vector, system: Vector, measures: Vector) -> bool:
-    return measures[CHI_SQUARE] <= EXACT * squared_size(p, system)

@@ -13,6 +13,8 @@ CARRIED: int = constant("CARRIED")
 MEMO: int = constant("MEMO", 1)
 COMPONENTS: int = constant("COMPONENTS", 1)
 """2 for a distance to a curve in space. `point` then adds P derivatives of the component across it."""
+SEPARABLE: int = constant("SEPARABLE", 0)
+"""The bits of the parameters that enter linearly, where others do not."""
 
 SAMPLE: int = constant("SAMPLE")
 """Points in a minimal sample, from which a robust loss draws its consensus. P by default."""

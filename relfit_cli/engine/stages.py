@@ -51,7 +51,7 @@ def solve(p: Vector, curve: Curve, settings: Settings, extent: Extent, system: V
     if KINKED:
         return sharpen(p, curve, settings, extent, system)
     descent = minimise(p, curve, settings, settings.tolerance, system)
-    if POSITIVE:  # noqa: SIM102 (a constant alone drops its branch before compiling)
+    if POSITIVE:
         if descent.cost == math.inf:
             return lift(p, curve, settings, extent, system)
     return descent

@@ -9,7 +9,6 @@ import math
 
 from .algebra import backward, copy, eliminate, fill
 from .device import SCALE, SHAPE, Curve, Vector, inline, local, select, shifted, summing
-from .lm import squared_size
 from .residuals import robust_scale
 from .slots import DERIVATIVES, KINKED, OUTPUTS, PP, ROBUST, STATE, SYSTEM, P, loss, point, prepare, report
 from .stages import FINEST, Extent, linearise_plainly
@@ -110,29 +109,28 @@ def propagate(p: Vector, curve: Curve, spread: Vector, step: float, values: Vect
 
 
 def drop_idle(
-    p: Vector, curve: Curve, extent: Extent, system: Vector, factor: Vector, spread: Vector
+    p: Vector, curve: Curve, extent: Extent, system: Vector, factor: Vector, step: float, doubt: float
 ) -> None:
-    """In an exact fit, leaves out what matters only through rounding, such as the rate of a flat decay.
+    """Leaves out parameters that have next to no effect, such as the rate of a decay that is flat or over.
 
-    A step that should raise the cost just above rounding takes such a parameter far out of its linear range.
+    A `step` far inside the noise takes those out of the range in which the model is linear. It is tried where
+    a parameter's size, in the same units, is below `doubt`.
     """
-    moved, other = local(STATE), local(SYSTEM)
+    moved, other, spread = local(STATE), local(SYSTEM), local(PP)
     copy(p, moved, STATE)
+    unit_spread(factor, spread)
     if ROBUST:
         linearise_plainly(p, curve, extent, system)
-    step = 1e-10 * math.sqrt(squared_size(p, system))
     for k in range(P):
-        if factor[k * P + k] > 0.0 and step > 0.0:
+        if abs(p[k]) < doubt * spread[k * P + k]:
             for a in range(P):
                 moved[a] = p[a] + step * spread[k * P + a]
             if ROBUST | KINKED:
                 linearise_plainly(moved, curve, extent, other)
             else:
                 linearise(moved, curve, other)
-            for a in range(P):
-                if not 0.5 * system[a * P + a] <= other[a * P + a] <= 2.0 * system[a * P + a]:
-                    factor[a * P + a] = select(other[a * P + a] == other[a * P + a], 0.0, factor[a * P + a])
-    unit_spread(factor, spread)
+            if not 0.5 * system[k * P + k] <= other[k * P + k] <= 2.0 * system[k * P + k]:
+                factor[k * P + k] = 0.0
 
 
 def blank_unfixed(
