@@ -107,6 +107,19 @@ def kinds(rng, count, n):
     )
     yield "a*exp(-(x-m)^2/(2*s^2)) + b*exp(-(x-n)^2/(2*t^2)) + c", x, pair, peaks
     yield "a*erf((x-mu)/s) + c", x, {"a": either, "mu": mu, "s": width, "c": c}, either * special.erf(z) + c
+    three, spectrum = {"c": c}, c
+    for k in range(3):
+        height, centre, half = a * even(0.4, 1), even(10, 90), even(2, 8)
+        three |= {f"a{k}": height, f"m{k}": centre, f"g{k}": half}
+        spectrum = spectrum + height / (1 + ((x - centre) / half) ** 2)
+    yield "".join(f"a{k}/(1+((x-m{k})/g{k})^2)+" for k in range(3)) + "c", x, three, spectrum
+    uptake = {"V": 1 / a, "ka": 1 / fast, "ke": 1 / slow}
+    level = a * slow / (slow - fast) * (np.exp(-x / slow) - np.exp(-x / fast))
+    yield "ka/(V*(ka-ke))*(exp(-ke*x) - exp(-ka*x))", x, uptake, level
+    knee = {"a": a, "x0": mu, "c": c}
+    yield "a*max(x - x0, 0) + c", x, knee, a * np.maximum(x - mu, 0) + c
+    logs = {"A": np.log(a), "B": -1 / tau}
+    yield "exp(A + B*x)", x, logs, a * np.exp(-x / tau)
 
 
 def noisy(rng, clean, share):

@@ -7,11 +7,13 @@ from ...engine import device, functions
 from . import emit, rules, search, support
 from .blueprint import PREFIXES, Blueprint
 from .calculus import linear_parameters
-from .graph import ZERO, Node, leaf, substitute, terms
+from .graph import ZERO, Node, in_order, leaf, substitute, terms
 from .parse import Formula
 from .roles import FREQUENCY, LOCATION
 from .scales import Draw, draws, wave_row
 from .symmetry import Rewrite, symmetries
+
+CORNERS = ("min", "max", "abs", "sign", "heaviside")
 
 
 def slots(plan: Blueprint) -> dict[str, Any]:
@@ -63,11 +65,11 @@ def _search_constants(root: Node, linear: list[int], nonlinear: list[Draw], rule
         if own := term.parameters.difference(linear):
             components[own] = components.get(own, own) | term.parameters
     count = len(nonlinear)
-    # Each further peak or wave can hide behind another, in a fit that looks sound.
-    features = sum(draw.role in (LOCATION, FREQUENCY) for draw in nonlinear)
-    tries = (
-        1 if ruled else min(2 * features + 1, 12) if min(features, len(components)) > 1 else 1 + (count > 2)
-    )
+    # Each further peak or wave can hide behind another, and a corner has a minimum between any two points.
+    features = min(sum(draw.role in (LOCATION, FREQUENCY) for draw in nonlinear), len(components))
+    cornered = any(node.op in CORNERS and node.parameters for node in in_order([root]))
+    tries = 1 if ruled else min(2 * features, 12) if features > 1 else 1 + (count > 2) + cornered
+    probes = [min(16 * max(len(own), 1 + cornered) ** 2, 256) for own in components]
     return {
         "LINEAR": (*linear, 0),
         "L": len(linear),
@@ -77,7 +79,8 @@ def _search_constants(root: Node, linear: list[int], nonlinear: list[Draw], rule
         "DRAWN": tuple(draw.parameter for draw in nonlinear),
         "ROLES": tuple(draw.role for draw in nonlinear),
         "TERMS": tuple(map(_bits, components.values())),
-        "PROBES": tuple(min(16 * len(own) ** 2, 256) for own in components),
+        "PROBES": tuple(probes),
+        "JOINT_PROBES": max(probes, default=0),
         "AMPLITUDES": _bits(frozenset(linear) & frozenset().union(*components.values())),
         "TRIES": tries,
         "TRIES_IF_FEW": max(min(3 * count - 4, 12), tries),

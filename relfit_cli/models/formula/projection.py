@@ -60,7 +60,7 @@ def _normal_equations(p: Vector, curve: Curve, system: Vector) -> float:
 def project(p: Vector, curve: Curve, held: int) -> tuple[float, float, float]:
     """Moves the linear parameters whose bits are not in `held` to their best values within bounds.
 
-    Returns the sum of squares before, an estimate of that after, and how far rounding may have put this out.
+    Returns the sum of squares before, an estimate of that after, and the size of the terms in this.
     """
     system, matrix, step, moved = local(LL), local(LL), local(P), local(P)
     before = _normal_equations(p, curve, system)
@@ -88,7 +88,7 @@ def project(p: Vector, curve: Curve, held: int) -> tuple[float, float, float]:
             size += change * (change * system[a * L + a])
             for b in range(L):
                 slope[b] -= change * system[select(a > b, a * L + b, b * L + a)]
-    return before, after, 1e-13 * size
+    return before, after, size
 
 
 @inline
@@ -106,13 +106,17 @@ def bounded(value: float, curve: Curve, k: int) -> float:
     )
 
 
-def judge(trial: Vector, curve: Curve, held: int, best: float, p: Vector) -> float:
-    """Completes a trial, and copies it to p if its sum of squares is below `best`. Returns the lower sum."""
+def judge(trial: Vector, curve: Curve, held: int, wary: bool, best: float, p: Vector) -> float:
+    """Completes a trial, and copies it to p if its score is below `best`. Returns the lower score.
+
+    That is the sum of squares. A wary judge raises it where large terms cancel, like a peak with a dip in it.
+    """
     clear(trial, curve, ~held)
-    _, squares, blur = project(trial, curve, held)
-    if squares - blur < best and squares < 1e3 * blur:
+    before, squares, size = project(trial, curve, held)
+    penalty, blur = select(wary and before > 0.0, (size / before) ** 2, 1.0), 1e-13 * size
+    if (squares - blur) * penalty < best and squares < 1e3 * blur:
         squares = project(trial, curve, held)[0]
-    if not 0.0 <= squares < best:
+    if not 0.0 <= squares * penalty < best:
         return best
     copy(trial, p, P)
-    return squares
+    return squares * penalty

@@ -148,7 +148,7 @@ def dose_response(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
 
 @summing
 def power_law(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
-    """A line through the logarithms, weighted by y² to undo their effect on the noise; then steeper ones, -2 and 3."""
+    """A line through the logarithms, with weights y² for their noise; then steeper ones, -2 and 3."""
     if k == 0:
         w, wu, wv, wuu, wuv = 0.0, 0.0, 0.0, 0.0, 0.0
         for i in range(curve.n):

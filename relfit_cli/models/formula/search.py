@@ -24,8 +24,11 @@ TERMS: tuple[int, ...] = constant("TERMS")
 """The parameters of each term that has nonlinear ones."""
 PROBES: tuple[int, ...] = constant("PROBES")
 """For each term."""
+JOINT_PROBES: int = constant("JOINT_PROBES")
+SEPARABLE: int = constant("SEPARABLE")
+"""The linear parameters."""
 AMPLITUDES: int = constant("AMPLITUDES")
-"""The linear parameters of those terms."""
+"""Those of them in TERMS."""
 TRIES: int = constant("TRIES")
 TRIES_IF_FEW: int = constant("TRIES_IF_FEW")
 TRIES_IF_POOR: int = constant("TRIES_IF_POOR")
@@ -33,6 +36,8 @@ WAVES: bool = constant("WAVES")
 SEARCHED: bool = constant("SEARCHED")
 RULED: bool = constant("RULED")
 
+ONE_BY_ONE, AMEND, ALL_AT_ONCE = range(3)
+"""Ways to place the terms: afresh, twice over; once, each beside the best fit's others; or together."""
 NOTES = 12
 """Room for the spectrum's peaks, or for what a rule keeps between its guesses."""
 
@@ -65,7 +70,7 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
         while attempt == 0 and guess(curve, k, notes, trial):
             for a in range(P):
                 trial[a] = select(held >> a & 1 == 1, p[a], bounded(trial[a], curve, a))
-            best, k = judge(trial, curve, held, best, p), k + 1
+            best, k = judge(trial, curve, held, False, best, p), k + 1
         if best < math.inf:
             return True
     if SEARCHED:
@@ -80,40 +85,32 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
 def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
     trial, peaks = local(P), local(NOTES)
     seed, terms = curve.seed * 1009 + attempt, len(TERMS)
-    amending = terms > 1 and attempt % 2 == 1 and abs(p[DRAWN[0]]) < math.inf
-    waiting = select(amending, 0, AMPLITUDES & ~held)
+    way = select(terms > 1, attempt % 3, ALL_AT_ONCE)
+    way = select(way == AMEND and not abs(p[DRAWN[0]]) < math.inf, ONE_BY_ONE, way)
     # The best of many probes tends to lie in one basin, so later attempts vary their number.
-    thinning = 2 * (attempt // select(terms > 1, 2, 1) % 3)
+    thinning = 2 * (attempt // select(terms > 1, 4, 1) % 3) * (way != AMEND)
+    waiting = select(way == ONE_BY_ONE, AMPLITUDES & ~held, 0)
     fill(peaks, 1.0, NOTES)
-    if not amending:
+    if way != AMEND:
         clear(p, curve, ~held)
         _draw(p, curve, ~held, seed, -1, peaks)
-    for step in range(select(amending or terms == 1, 1, 2 * terms)):
-        term = (step + attempt // 2) % terms
-        own = TERMS[term] & ~held
+    for step in range(select(way == ALL_AT_ONCE, 1, select(way == AMEND, terms, 2 * terms))):
+        term = (step + attempt // 3) % terms
+        own = select(way == ALL_AT_ONCE, AMPLITUDES | ~SEPARABLE, TERMS[term]) & ~held
         clear(p, curve, own)
         project(p, curve, held | own | waiting)
         project(p, curve, -1)
         _survey(curve, peaks)
-        waiting, best, probes = (
-            waiting & ~own,
-            math.inf,
-            (PROBES[term] * (2 + (curve.n > 128)) >> thinning + 1) + 1,
-        )
+        probes = select(way == ALL_AT_ONCE, JOINT_PROBES, PROBES[term]) * (2 + (curve.n > 128))
+        waiting, best, probes = waiting & ~own, math.inf, (probes >> thinning + 1) + 1
         for probe in range(probes):
             copy(p, trial, P)
             one = own & 1 << DRAWN[probe // 2 % len(DRAWN)]
             chosen = select(one != 0 and probe % 2 == 1 and 2 * probe > probes, one, own)
             chosen = select(probe > 3 and best == math.inf, ~held, chosen)
-            _draw(
-                trial,
-                curve,
-                select(probe == 0 and step >= terms, 0, chosen),
-                seed,
-                step * 1024 + probe,
-                peaks,
-            )
-            best = judge(trial, curve, held | waiting, best, p)
+            if probe > 0 or (way != AMEND and step < terms):
+                _draw(trial, curve, chosen, seed, step * 1024 + probe, peaks)
+            best = judge(trial, curve, held | waiting, terms > 1 and attempt > 1, best, p)
 
 
 def _survey(curve: Curve, peaks: Vector) -> None:
