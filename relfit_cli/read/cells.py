@@ -4,15 +4,17 @@ No Python value is handed to pyarrow here: converting one imports pandas.
 """
 
 from collections.abc import Callable, Sequence
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrow import from_numpy, to_floats, to_numpy
+from ..arrow import from_numpy, from_texts, to_floats, to_numpy
 from ..batch import Floats, Mask
 from .spelling import Ambiguous, Kind, Spelling, kind_of_column
 
+_UUID = pa.binary(16)
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _PLAIN_NUMBER = r"^-?(\d+M?\d*|M\d+)([eE][+-]?\d+)?$"
 
@@ -26,19 +28,25 @@ def is_list(type: pa.DataType) -> bool:
 
 
 def plain_type(type: pa.DataType) -> pa.DataType:
-    """The type in which a column is handled: no dictionary, view or extension."""
+    """The type in which a column is handled: no dictionary, view, extension or bytes."""
     if pa.types.is_dictionary(type):
         return plain_type(type.value_type)
     if isinstance(type, pa.BaseExtensionType):
-        return type.storage_type
-    if pa.types.is_string_view(type) or pa.types.is_null(type):
-        return pa.string()
-    return pa.binary() if pa.types.is_binary_view(type) else type
+        return plain_type(type.storage_type)
+    spelled = (pa.string_view(), pa.null(), pa.binary(), pa.large_binary(), pa.binary_view(), _UUID)
+    return pa.string() if type in spelled else type
 
 
 def plain(array: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(array.type):
         return plain(array.dictionary).take(array.indices)
+    if isinstance(array, pa.ExtensionArray):
+        return plain(array.storage)
+    if array.type == _UUID:
+        uuids = encoded(array)
+        return from_texts(str(UUID(bytes=u)) if u else "" for u in uuids.dictionary.to_pylist()).take(
+            uuids.indices
+        )
     type = plain_type(array.type)
     return array if type == array.type else array.cast(type)
 

@@ -61,7 +61,7 @@ class Plan:
             assumptions.append(f"times in {declared}, as the input declares, not in --time-unit")
         dates = [column for column in [*self.x, *self.data] if table.is_date(column)]
         assumptions += [
-            f"{column} as the time since each curve's earliest, in {table.unit(column)}"
+            f"{column} counted in {table.unit(column)} from each curve's earliest date"
             for column in dates[:1]
         ]
         return Description(

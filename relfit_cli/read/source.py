@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -13,7 +14,7 @@ from .batches import cut, joined
 from .infer import infer
 from .infer.clouds import is_cloud
 from .infer.head import Head
-from .layouts import columns, lists, long, points, rows
+from .layouts import GROUPED, grouped_batches, lists, rows
 from .layouts.assemble import key_batch
 from .layouts.grouping import Groups, pieces, together
 from .layouts.keys import ScatteredRows, SeenKeys, run_starts
@@ -23,9 +24,11 @@ from .small import SmallTable
 from .stream import Stream
 from .table import Table, explained
 
+if TYPE_CHECKING:
+    from .sections import Section, Sections
+
 log = logging.getLogger(__name__)
 
-_GROUPED = {"long": long.batch_of, "columns": columns.batch_of, "points": points.batch_of}
 _TRUSTED_ROWS = 100_000
 """How far a stream is looked through, before its rows are taken to come curve by curve."""
 _FIRST_POINTS = 1 << 22
@@ -90,6 +93,15 @@ class TableSource:
         for groups in together(table, table.blocks(*wanted, last), seen):
             yield from (groups.cut(*piece) for piece in pieces(groups.offsets, size))
 
+    def sections(self, plan: Plan) -> "tuple[Sections, Iterator[Section]] | None":
+        from .sections import Sections
+
+        with explained(self.name):
+            sections, grouped = Sections.of(self.table, plan), plan.layout in GROUPED
+            if sections is None or (grouped and self._is_scattered(plan.keys)):
+                return None
+        return sections, sections.each(None if tuple(plan.keys) in self._scattered else self._seen_keys())
+
     def _seen_keys(self) -> SeenKeys:
         cause = (
             f"{self.name}: a key comes back after its curve had ended, so the fits so far may lack points."
@@ -135,6 +147,10 @@ class TableCurves:
     def batches(self) -> Iterator[Batch]:
         return self._batches(last=True)
 
+    def sections(self) -> "tuple[Sections, Iterator[Section]] | None":
+        """In place of `batches`, for other machines to read. None where they could not."""
+        return self._source.sections(self._plan)
+
     def first(self, count: int) -> Batch:
         """Fewer where they are so long that they would not be bounded in bytes."""
         leading: list[Batch] = []
@@ -152,10 +168,8 @@ class TableCurves:
     def _batches(self, last: bool) -> Iterator[Batch]:
         table, plan, found = self._source.table, self._plan, False
         with explained(table.name):
-            if plan.layout in _GROUPED:
-                made = (
-                    _GROUPED[plan.layout](groups, plan, table) for groups in self._source.groups(plan, last)
-                )
+            if plan.layout in GROUPED:
+                made = grouped_batches(self._source.groups(plan, last), plan, table)
             else:
                 made = (rows if plan.layout == "rows" else lists).batches(table, plan, last)
             for batch in made:

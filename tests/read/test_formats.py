@@ -49,6 +49,7 @@ FILES = {
     "gzipped parquet": gzip.compress(parquet(TABLE)),
     "dictionary keys": parquet(TABLE.set_column(0, "id", TABLE["id"].dictionary_encode())),
     "narrow types": parquet(retyped(id=pa.large_string(), time=pa.uint8(), value=pa.float32())),
+    "bytes as keys": parquet(retyped(id=pa.binary())),
     "decimals": parquet(retyped(time=pa.decimal128(18, 3), value=pa.decimal128(4, 1))),
     "numbers as text": parquet(retyped(time=pa.string(), value=pa.string())),
     "index of pandas": TABLE.to_pandas().set_index(["id", "time"]).to_parquet(),

@@ -284,3 +284,30 @@ def test_published_files_need_no_option(read, published, file, keys, curves, tim
     description = found.description
     assert (description.keys.names, len(found.y), set(found.notes)) == (keys, curves, {None})
     assert (description.time_unit, description.units.get(description.y_name)) == (time_unit, unit)
+
+
+def test_an_unnamed_index_is_x_unless_it_counts_the_rows(read):
+    assert read(",a,b\n0.5,1,3\n1.5,2,4\n2,4,4\n").keys == [("a",), ("b",)]
+    assert read(",a,b\n0,1,3\n1,2,4\n2,4,4\n").x == [[1, 2, 4]]
+    with pytest.raises(RelfitError, match="Name x with --x"):
+        read(",a,b\n0,1,3\n10,2,4\n20,4,4\n")
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns", "long"])
+def test_batches_are_bounded(saved, layout):
+    rows = {
+        "rows": ["id,0s,1s,2s", *(f"c{c},1,2,3" for c in range(50))],
+        "columns": ["time" + "".join(f",c{c}" for c in range(50)), *(f"{t}" + ",1" * 50 for t in range(3))],
+        "long": ["id,time,value", *(f"c{c},{t},1" for c in range(50) for t in range(3))],
+    }
+    source = open_source(saved("\n".join(rows[layout])), ReadOptions(batch_size=20))
+    sizes = [len(batch.y) for batch in source.curves(Request()).batches()]
+    source.close()
+    assert (max(sizes), sum(sizes)) == (18, 150)
+
+
+def test_a_huge_curve_among_short_ones(read):
+    ids = np.repeat(["a", "huge", "b"], [2, 500_000, 3])
+    found = read(pa.table({"id": ids, "x": np.zeros(len(ids)), "y": np.arange(len(ids))}), batch_size=100_000)
+    assert found.keys == [("a",), ("huge",), ("b",)]
+    assert found.y == [[0, 1], list(range(2, 500_002)), [500_002, 500_003, 500_004]]

@@ -17,6 +17,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
 class Lines:
     def __init__(self, stream: Stream, encoding: str | None) -> None:
         self._stream, self._encoding = stream, encoding
+        self.least_chunk = 0
 
     def chunks(self, last: bool = False) -> Iterator[bytes]:
         rest = b""
@@ -48,7 +49,7 @@ class Lines:
                         "Give --encoding, or save it as UTF-8."
                     ) from None
             # pyarrow parses a megabyte on each thread.
-            size = min(max(pa.cpu_count(), 4), 8) << 20
+            size = max(min(max(pa.cpu_count(), 4), 8) << 20, self.least_chunk)
             yield data
 
     def _encoding_of(self, data: bytes) -> str:

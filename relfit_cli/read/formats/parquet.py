@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -20,20 +20,35 @@ from .typed import TypedTable
 _BUFFERS_BYTES = 32 << 20
 
 
+class Extent(NamedTuple):
+    """How some columns of a part come in blocks."""
+
+    block: int
+    groups: list[int]
+    """The rows of each row group."""
+    coded: bool
+    """Whether a column has a dictionary, with which a block also ends where a row group does."""
+
+
 class ParquetTable(TypedTable):
+    block_rows: int | None = None
+    """Takes the place of the number that suits the columns read."""
+
     def __init__(
         self, name: str, parts: Sequence[Path | IO[bytes]], options: ReadOptions, folder: Path | None = None
     ) -> None:
         super().__init__(name, options)
-        self._parts = parts
+        self.parts = parts
         self._folder_keys = [_folder_keys(part, folder) for part in parts]
         schemas, self.rows = [], 0
+        self._part_rows: list[range] = []
         for part, keys in zip(parts, self._folder_keys, strict=True):
             label = str(part) if folder else name
             with explained(label), pq.ParquetFile(part) as file:
                 if file.metadata.num_columns > limits.COLUMNS:
                     raise too_many_columns(label)
                 schemas.append(file.schema_arrow)
+                self._part_rows.append(range(self.rows, self.rows + file.metadata.num_rows))
                 self.rows += file.metadata.num_rows
             if {*schemas[-1].names, *keys} != {*schemas[0].names, *self._folder_keys[0]}:
                 raise RelfitError(f"{part} has other columns than {parts[0]}. Keep one table in the folder.")
@@ -55,14 +70,47 @@ class ParquetTable(TypedTable):
     def record_batches(self, fields: list[int], last: bool) -> Iterator[list[pa.Array]]:
         names = [self._names[field] for field in fields]
         buffer = min(max(_BUFFERS_BYTES // len(names), 1 << 12), 1 << 20)
-        for part, keys in zip(self._parts, self._folder_keys, strict=True):
+        for part, keys, own in zip(self.parts, self._folder_keys, self._part_rows, strict=True):
+            span = self.span or own
+            start, stop = max(span.start - own.start, 0), min(span.stop - own.start, len(own))
+            if start >= stop:
+                continue
             with pq.ParquetFile(part, buffer_size=buffer, pre_buffer=False) as file:
                 present = set(file.schema_arrow.names)
                 stored = [name for name in names if name in present]
-                rows = self.rows_at_a_time(_cells_a_row(file, stored))
-                for batch in file.iter_batches(rows, columns=stored, use_threads=False):
+                rows = self.block_rows or self.rows_at_a_time(_cells_a_row(file, stored))
+                for batch in _between(file, start, stop, rows, stored):
                     arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
                     yield [arrays[n] if n in present else _repeated(keys[n], batch.num_rows) for n in names]
+
+    def extents(self, columns: Sequence[str]) -> Iterator[Extent]:
+        names = dict.fromkeys(
+            self._names[self._fields[column]] for column in columns if column in self._fields
+        )
+        for part in self.parts:
+            with explained(self.name), pq.ParquetFile(part) as file:
+                stored = [field for field in file.schema_arrow if field.name in names]
+                block = self.rows_at_a_time(_cells_a_row(file, [field.name for field in stored]))
+                yield Extent(block, _group_rows(file), any(pa.types.is_dictionary(f.type) for f in stored))
+
+
+def _group_rows(file: pq.ParquetFile) -> list[int]:
+    return [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+
+
+def _between(
+    file: pq.ParquetFile, start: int, stop: int, rows: int, names: list[str]
+) -> Iterator[pa.RecordBatch]:
+    """The rows from `start` to `stop`, in blocks of at most `rows`."""
+    edges = np.cumsum([0, *_group_rows(file)])
+    groups = np.flatnonzero((edges[1:] > start) & (edges[:-1] < stop)).tolist()
+    row = int(edges[groups[0]])
+    for batch in file.iter_batches(rows, groups, names, use_threads=False):
+        if row + len(batch) > start:
+            yield batch[max(start - row, 0) : stop - row]
+        row += len(batch)
+        if row >= stop:
+            break
 
 
 def parts_of(folder: Path) -> list[Path]:

@@ -35,7 +35,9 @@ class TextTable(Table):
         lines, complete = self._head()
         self._dialect = dialect = sniff(self.name, lines, options, complete)
         self._comment = re.compile(rf"^(?:{dialect.comment}).*".encode(), re.M)
-        self._parser_block = max(1 << 20, 200 * len(lines[dialect.first_line]))
+        # Each column of each block has a cost, so long lines are parsed some hundreds at a time.
+        self._lines.least_chunk = min(500 * len(lines[dialect.first_line]), limits.LINE_BYTES)
+        self._parser_block = max(1 << 20, 2 * self._lines.least_chunk)
         self.set_columns(dialect.names)
         self.named = any(dialect.names)
         self._places = {column: place for place, column in enumerate(self.columns)}

@@ -17,6 +17,8 @@ _SAMPLE_ROWS = 200
 
 class TypedTable(Table):
     rows: int | None = None
+    span: range | None = None
+    """The rows to read, if not all. Only Parquet offers this."""
     _rows_read = 0
 
     @abstractmethod
@@ -50,7 +52,7 @@ class TypedTable(Table):
     def raw(self, numbers: Sequence[str], keys: Sequence[str], last: bool) -> Iterator[Raw]:
         wanted = dict.fromkeys([*numbers, *keys])
         stored = [column for column in wanted if column in self._fields] or list(self._fields)[:1]
-        row = 0
+        row = self.span.start if self.span else 0
         for batch in self.record_batches([self._fields[column] for column in stored], last):
             count = len(batch[0])
             arrays = {column: self._as_declared(column, a) for column, a in zip(stored, batch, strict=True)}

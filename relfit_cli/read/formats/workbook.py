@@ -34,12 +34,12 @@ def open_workbook(stream: Stream, options: ReadOptions) -> Table:
         if options.sheet and not headers.resolve(names, options.sheet):
             raise RelfitError(f"{stream.name} has no sheet {options.sheet}. It has {cells.listed(names)}.")
         for name in [headers.resolve(names, options.sheet) or ""] if options.sheet else names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = _rows(book, name)
             if options.sheet or any(isinstance(cell, int | float) for row in rows[:1000] for cell in row):
                 break
         else:
             name = names[0]
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = _rows(book, name)
 
     margin = min((next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
     text = io.StringIO()
@@ -51,6 +51,11 @@ def open_workbook(stream: Stream, options: ReadOptions) -> Table:
     if len(names) > 1 and not options.sheet:
         table.assumptions.append(f"sheet {name}, of {cells.listed(names)}")
     return table
+
+
+def _rows(book: Any, sheet: str) -> list[list[Any]]:
+    """From the first row on, so that messages give the sheet's own numbers."""
+    return list(book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False))
 
 
 def _whole(file: IO[bytes]) -> bytes:

@@ -64,6 +64,8 @@ def _by_order(draft: Draft, columns: list[str], measured: list[str]) -> str:
     """x comes after the keys and before the values."""
     head, lists = draft.head, draft.plan.layout == "lists"
     valued = bool(draft.y or headers.find(columns, headers.VALUE))
+    if not (valued or lists) and (index := _telling_index(draft, columns)):
+        return index
     measured, enough = (
         [column for column in measured if name(column) not in headers.VALUE],
         1 if valued else 2,
@@ -86,3 +88,18 @@ def _by_order(draft: Draft, columns: list[str], measured: list[str]) -> str:
     for column in [*_calendar(draft, columns), *counters]:
         return column
     raise head.too_few_numbers()
+
+
+def _telling_index(draft: Draft, columns: list[str]) -> str | None:
+    """An unnamed index of pandas that rises, and does not merely count the rows."""
+    table, head, index = draft.table, draft.head, draft.table.columns[0]
+    if not (
+        table.named and headers.is_unnamed(index) and index in columns and table.kinds[index] is Kind.NUMBER
+    ):
+        return None
+    if head.is_label(index) or not head.is_sorted(index):
+        return None
+    if head.is_whole(index):
+        raise draft.error(f"the unnamed {index} may be x or the rows' numbers. Name x with --x")
+    draft.plan.assumptions.append("x from the unnamed first column")
+    return index

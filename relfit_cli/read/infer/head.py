@@ -99,12 +99,14 @@ class Head:
     def has_text(self, column: str) -> bool:
         return bool(self._read(column)[1])
 
+    def is_whole(self, column: str) -> bool:
+        values = self._read(column)[0]
+        return bool((values == np.round(values)).all())
+
     def is_label(self, column: str) -> bool:
         """Whether it holds whole numbers that count the rows or stay the same for long."""
-        values = self._read(column)[0]
-        return bool(
-            (values == np.round(values)).all() and (self.is_stepped(column) or (np.diff(values) == 1).all())
-        )
+        counts = bool((np.diff(self._read(column)[0]) == 1).all())
+        return self.is_whole(column) and (counts or self.is_stepped(column))
 
     def marks_curves(self, column: str, x: str) -> bool:
         """Whether `column` changes, and only where `x` turns back to begin another curve."""
@@ -200,6 +202,8 @@ class Head:
         return cells.quoted(next((text for text in texts if kind_of(text) is Kind.TEXT), ""))
 
     def no_number(self, column: str) -> RelfitError:
+        if not cells.is_text(type := self._table.types[column]):
+            return RelfitError(f"{self._table.name}: column {column} holds {type}. Store it as numbers.")
         return RelfitError(
             f"{self._table.name}: column {column} holds text such as {self._example(column)}, not numbers. "
             "Keep only numbers below the header, or name other columns with --x, --y and --by."

@@ -65,7 +65,9 @@ def _values(draft: Draft, x: str) -> list[str]:
     if value and layout != "columns":
         return [column for column in measured if headers.as_written(column) == value]
     if len(measured) > 1:
-        measured = [column for column in measured if not head.marks_curves(column, x)] or measured
+        # Keys stand at either end of the curves, of which there may be thousands.
+        keys = {column for column in measured[:20] + measured[-20:] if head.marks_curves(column, x)}
+        measured = [column for column in measured if column not in keys] or measured
     after = [column for column in measured if not head.precedes(column, x)]
     before = [column for column in measured if head.precedes(column, x) and not head.is_stepped(column)]
     values = (before if before and all(map(head.is_stepped, after)) else after) or measured[-1:]

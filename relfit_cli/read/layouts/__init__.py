@@ -1,1 +1,17 @@
 """One file a layout. Each turns a table's blocks into batches."""
+
+from collections.abc import Iterable, Iterator
+
+from ...batch import Batch
+from ..plan import Plan
+from ..table import Table
+from . import columns, long, points
+from .grouping import Groups
+
+GROUPED = {"long": long.batches_of, "columns": columns.batches_of, "points": points.batches_of}
+"""The layouts with a point a row."""
+
+
+def grouped_batches(gathered: Iterable[Groups], plan: Plan, table: Table) -> Iterator[Batch]:
+    for groups in gathered:
+        yield from GROUPED[plan.layout](groups, plan, table)

@@ -1,5 +1,6 @@
 """Gathers the rows of each curve, for the layouts with a point a row."""
 
+import mmap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from ..table import Block, Table
 from .assemble import Ragged, too_long
 from .keys import SeenKeys, run_starts
 
-_RELEASE_POINTS = 1 << 21
+_LONG_CURVE = 1 << 18
 
 
 @dataclass
@@ -77,7 +78,7 @@ def together(table: Table, blocks: Iterable[Block], seen: SeenKeys | None) -> It
         if np.diff(starts, prepend=-points, append=len(block)).max() > limits.CURVE_POINTS:
             raise too_long(table)
         if not len(starts):
-            pending.append(block)
+            pending.append(_set_aside(block) if points > _LONG_CURVE else block)
             points += len(block)
             continue
         keys, last = [key.take(from_numpy(starts)) for key in block.keys], int(starts[-1])
@@ -97,6 +98,16 @@ def together(table: Table, blocks: Iterable[Block], seen: SeenKeys | None) -> It
         yield _joined(pending, keys, np.array([0, points]))
 
 
+def _set_aside(block: Block) -> Block:
+    """A block within one curve, in memory that the system gets back the moment it is freed."""
+    numbers = np.frombuffer(
+        mmap.mmap(-1, 8 * len(block) * len(block.numbers), access=mmap.ACCESS_COPY)
+    ).reshape(-1, len(block))
+    np.stack(block.numbers, out=numbers)
+    keys = [pa.concat_arrays([key[:1]]) for key in block.keys]
+    return Block(keys, list(numbers), block.faults, range(len(block)))
+
+
 def _joined(blocks: list[Block], keys: list[pa.Array], offsets: Integers) -> Groups:
     """It empties the list as it goes, so that a huge curve is not held twice."""
     joined = Groups(keys, offsets, np.empty((len(blocks[0].numbers), offsets[-1])), {})
@@ -109,6 +120,4 @@ def _joined(blocks: list[Block], keys: list[pa.Array], offsets: Integers) -> Gro
         for column, notes in block.faults.items():
             joined.faults.setdefault(column, {}).update({start + row: note for row, note in notes.items()})
         start += len(block)
-        if offsets[-1] > _RELEASE_POINTS:
-            pa.default_memory_pool().release_unused()
     return joined

@@ -54,7 +54,7 @@ def _hashes(key: pa.Array) -> NDArray[np.uint64]:
         return to_numpy(key).astype(np.uint64)
     if pa.types.is_integer(key.type):
         return np.where(to_numpy(key.is_null()), _ODD, to_numpy(key).astype(np.uint64))
-    if not (cells.is_text(key.type) or "binary" in str(key.type)):
+    if not (cells.is_text(key.type) or pa.types.is_fixed_size_binary(key.type)):
         key = key.cast(pa.string())
     key = key.cast(pa.large_binary())
     ends = np.frombuffer(key.buffers()[1], np.int64, len(key) + 1, key.offset * 8)

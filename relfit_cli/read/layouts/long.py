@@ -1,5 +1,7 @@
 """A point a row, with one column of values."""
 
+from collections.abc import Iterator
+
 from ...batch import Batch
 from ..plan import Plan
 from ..table import Table
@@ -7,11 +9,11 @@ from .assemble import assemble, with_values
 from .grouping import Groups
 
 
-def batch_of(groups: Groups, plan: Plan, table: Table) -> Batch:
+def batches_of(groups: Groups, plan: Plan, table: Table) -> Iterator[Batch]:
     curves = groups.ragged(plan)
     for column in sorted(groups.faults, reverse=True):
         if not plan.keys and plan.numbers[column] in plan.x and groups.faults[column]:
             raise table.refusal(groups.notes(column)[0])
         curves.invalid |= groups.notes(column)
     batch, (y,) = assemble(curves, plan, table)
-    return with_values(batch, y)
+    yield with_values(batch, y)

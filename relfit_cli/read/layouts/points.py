@@ -1,5 +1,6 @@
 """A point of a cloud a row."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from .assemble import assemble
 from .grouping import Groups
 
 
-def batch_of(groups: Groups, plan: Plan, table: Table) -> Batch:
+def batches_of(groups: Groups, plan: Plan, table: Table) -> Iterator[Batch]:
     clouds = groups.ragged(plan)
     if not plan.data:
         clouds.stacked = groups.numbers[: len(plan.x)]
@@ -19,4 +20,4 @@ def batch_of(groups: Groups, plan: Plan, table: Table) -> Batch:
         clouds.invalid |= groups.notes(column)
     batch, _ = assemble(clouds, plan, table)
     # Zeros that are never written take no memory.
-    return replace(batch, y=np.zeros(len(batch.weight)))
+    yield replace(batch, y=np.zeros(len(batch.weight)))
