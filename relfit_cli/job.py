@@ -1,7 +1,7 @@
 """What to fit and where to write it. Runs read → fit → write, batch by batch."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,21 +12,23 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from . import losses, models, provenance, stored
-from .batch import Curves, Source
+from .batch import Source
 from .fitting import thread_count
 from .options import Options
 from .options.reading import ReadOptions
 from .read import ScatteredRows, open_source
 from .read.conventions import is_image
-from .step import Step, placed
+from .step import Part, Step, placed
 from .streaming import overlapped
 from .write.destinations import Destinations
+from .write.folder import REPORT
 from .write.summary import Summary, encoded, plain, summarise
 from .write.tables import TableWriter
 from .write.tally import Tally
 from .write.whole import STDOUT, Sink, Staging, is_stream
 
 if TYPE_CHECKING:
+    from .cluster.client import Cluster
     from .write.images import Images
 
 log = logging.getLogger(__name__)
@@ -78,6 +80,15 @@ class Job:
             rows.clear()
         return self._run(replace(self.options.reading, scattered=True), kept or {})
 
+    def report(self) -> list[Path]:
+        """Writes the page if it was asked for. It comes after the result, which no fault in it can then cost."""
+        if not self.options.output.report or self.destinations.folder is None:
+            return []
+        from .report import write_report
+
+        write_report(stored.Result(self.destinations.folder), self.destinations.folder / REPORT)
+        return [self.destinations.folder / REPORT]
+
     def _restartable(self) -> bool:
         places = [self.data, *self.files_read, *self.destinations.files()]
         return not any(isinstance(place, Path) and is_stream(place) for place in places)
@@ -91,6 +102,7 @@ class Job:
                 self.data, reading, sigma=sigma, restartable=self._restartable()
             )
             stack.callback(source.close)
+            cluster = self._cluster(stack)
             staging = stack.enter_context(Staging())
             if self.destinations.folder:
                 staging.folder(self.destinations.folder)
@@ -119,7 +131,11 @@ class Job:
             timings = {"preparing": perf_counter() - began}
             outlets: list[tuple[str, Receiver]] = [(name, writer.write) for name, writer in writers]
             outlets += [(name, rows.append) for name, rows in kept.items()]
-            timings |= self._fit_all(chosen.curves, step, outlets)
+            if cluster:
+                parts = cluster.parts(model, chosen.curves, self.options.solving, wanted)
+            else:
+                parts = overlapped(step, placed(chosen.curves.batches()), thread_count(self.options.solving))
+            timings |= self._write_all(parts, outlets)
             for _, writer in writers:
                 writer.close()
 
@@ -138,6 +154,13 @@ class Job:
             summary["timings"] = {**timings, "total": perf_counter() - began}
             return self._sealed(summary, staging, summaries)
 
+    def _cluster(self, stack: ExitStack) -> "Cluster | None":
+        if self.options.output.scheduler is None:
+            return None
+        from .cluster.client import Cluster
+
+        return stack.enter_context(Cluster(self.options.output.scheduler))
+
     def _images(self, source: Source, staging: Staging) -> "Images | None":
         """None unless the curves are an image's voxels."""
         if (space := getattr(source, "space", None)) is None:
@@ -152,14 +175,13 @@ class Job:
         paths = {"parameters": places.parameters, "residuals": places.residuals, "solution": solution}
         return {name: each for name, each in paths.items() if each}
 
-    def _fit_all(self, curves: Curves, step: Step, outlets: list[tuple[str, Receiver]]) -> dict[str, float]:
+    def _write_all(
+        self, parts: Generator[Part, None, None], outlets: list[tuple[str, Receiver]]
+    ) -> dict[str, float]:
         threads = thread_count(self.options.solving)
         seconds = {"fitting": 0.0, "writing": 0.0}
         self._tally = Tally()
-        with (
-            closing(overlapped(step, placed(curves.batches()), threads)) as parts,
-            ThreadPoolExecutor(threads) as pool,
-        ):
+        with closing(parts), ThreadPoolExecutor(threads) as pool:
             for part in parts:
                 began = perf_counter()
                 if threads == 1 or len(outlets) == 1:

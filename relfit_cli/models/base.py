@@ -49,6 +49,9 @@ class Model(ABC):
     def pose(self, batch: Batch) -> Problem:
         """The engine's input. Its batch may have other weights and more invalid curves, but the same points."""
 
+    def meet(self, batch: Batch) -> None:  # noqa: B027
+        """Remembers what `pose` would of a batch that a copy poses elsewhere. It has no y and no weight."""
+
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
         return []
 

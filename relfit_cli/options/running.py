@@ -21,11 +21,15 @@ class OutputOptions:
     format: str | None = option(
         None, "Of tables whose name does not say. [default: the input's; csv on stdout]", choices=FORMATS
     )
+    report: bool = option(False, "Write the result folder with report.html, as `relfit report` does.")
     skip_done: bool = option(False, "Skip an input whose stored result matches its content and options.")
     max_failed: float = option(
         0.1, "Exit 3 if a larger share of the curves fails.", metavar="SHARE", parse=number(0, 1)
     )
     quiet: bool = option(False, "Print only warnings and errors.", short="-q")
+    scheduler: str | None = option(
+        None, "Fit on the Dask cluster with this address or scheduler file.", metavar="ADDRESS"
+    )
 
 
 @dataclass(frozen=True)

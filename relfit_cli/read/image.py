@@ -24,6 +24,8 @@ from .small import SmallTable
 
 LAYOUT = "image"
 _FOR_TABLES = ("by", "x", "y", "z", "sigma", "layout")
+_MOST_POINTS = 1 << 18
+"""In a batch. Those under way then take less memory than the image does."""
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -127,7 +129,7 @@ class ImageSource:
 
     @property
     def batch_curves(self) -> int:
-        return max(self.options.batch_size // len(self._grid.kept), 1)
+        return max(min(self.options.batch_size, _MOST_POINTS) // len(self._grid.kept), 1)
 
     @cached_property
     def _held(self) -> NDArray[Any]:

@@ -72,10 +72,18 @@ def _as(rows: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
             return _plain(column)
         # Parquet takes a null among the indices, but not in the dictionary.
         usable = pa.types.is_dictionary(column.type) and not column.dictionary.null_count
-        column = column if usable else _plain(column).dictionary_encode()
+        column = _without_repeats(column) if usable else _plain(column).dictionary_encode()
         return column if column.type == kind else column.cast(kind)
 
     return pa.RecordBatch.from_arrays(list(map(converted, rows.columns, schema.types)), schema=schema)
+
+
+def _without_repeats(column: pa.DictionaryArray) -> pa.DictionaryArray:
+    """For a dictionary that holds a value twice, Parquet's writer puts uninitialised memory into the file."""
+    once = column.dictionary.dictionary_encode()
+    if len(once.dictionary) == len(once):
+        return column
+    return pa.DictionaryArray.from_arrays(once.indices.take(column.indices), once.dictionary, safe=False)
 
 
 class _Arrow:
