@@ -12,7 +12,7 @@ from .engine.problem import Status
 from .errors import RelfitError, UsageError
 from .fitting import Fitter
 from .models import auto, pet
-from .models.ranking import Entrant, Standing, by_aicc, enter, trials
+from .models.ranking import Entrant, Standing, by_aicc, enter, preferred, trials
 from .options import Options
 from .options.solving import SolveOptions
 
@@ -46,22 +46,25 @@ class Row:
     holdout_rmse: float
     """The geometric mean over curves, so that large ones do not decide alone."""
     loss_rank: int
-    """By the held-out error of each loss's best model."""
+    """By the held-out error of each loss's preferred model."""
+    preferred: bool
+    """Whether `--model auto` would take this model under this loss."""
 
 
 def compare(
     source: Source, options: Options, models: Sequence[str], losses: Sequence[str], count: int
 ) -> list[Row]:
-    """With no loss named, the models meet under `ls`, and the winner tries the other usual losses."""
+    """With no loss named, the models meet under `ls`, and the best two try the other usual losses."""
     entrants = enter(models or _usual_models(source, options), source, options, count, all=bool(models))
     whole = replace(options.solving, holdout=0.0)
     tables = {loss: by_aicc(trials(entrants, replace(whole, loss=loss))) for loss in losses or ["ls"]}
     if not losses:
-        winner = tables["ls"][0].trial.entrant
+        winner = preferred(tables["ls"]).trial.entrant
+        leaders = [each.trial.entrant for each in tables["ls"][:2] if each.trial.entrant is not winner]
         # Sigmas say already how the noise varies, and leave only the question of outliers.
         for loss in _ROBUST_LOSSES if winner.model.cloud or winner.description.weighted else _OTHER_LOSSES:
             try:
-                tables[loss] = by_aicc(trials([winner], replace(whole, loss=loss)))
+                tables[loss] = by_aicc(trials([winner, *leaders[:1]], replace(whole, loss=loss)))
             except UsageError as refusal:
                 log.info(f"{loss} is left out: {refusal}")
     if not any(_fitted(standing) for table in tables.values() for standing in table):
@@ -73,7 +76,8 @@ def compare(
     }
     means = iter(_geometric_means([each for table in errors.values() for each in table]))
     scores = {loss: [next(means) for _ in table] for loss, table in tables.items()}
-    order = sorted(tables, key=lambda loss: np.nan_to_num(scores[loss][0], nan=math.inf))
+    picks = {loss: table.index(preferred(table)) for loss, table in tables.items()}
+    order = sorted(tables, key=lambda loss: np.nan_to_num(scores[loss][picks[loss]], nan=math.inf))
     return [
         row for place, loss in enumerate(order, 1) for row in _rows(loss, place, tables[loss], scores[loss])
     ]
@@ -132,4 +136,5 @@ def _rows(loss: str, place: int, table: Sequence[Standing], errors: Sequence[flo
             aicc=float(trial.fits.aicc[common].sum()) if judged and common.any() else math.nan,
             holdout_rmse=error,
             loss_rank=place,
+            preferred=standing is preferred(table),
         )

@@ -45,13 +45,13 @@ class Step:
             self.tables["residuals"] = ResidualTable(model, description)
         if "solution" in wanted:
             self.tables["solution"] = SolutionTable(model, description)
-        residuals = "residuals" in wanted or "statistics" in wanted
-        self.fitter = Fitter(model, options, residuals=residuals, solution="solution" in wanted)
+        self._sampling = "statistics" in wanted and "residuals" not in wanted
+        self.fitter = Fitter(model, options, residuals="residuals" in wanted, solution="solution" in wanted)
 
     def __call__(self, placed: tuple[Batch, Place]) -> Part:
         batch, place = placed
         began = perf_counter()
-        fitted = self.fitter.fit(batch)
+        fitted = self.fitter.fit(batch, place.sampled(batch) if self._sampling else None)
         seconds = perf_counter() - began
         rows = {name: table.rows(fitted) for name, table in self.tables.items()}
         return Part(rows, Tally.of(fitted, place), seconds)

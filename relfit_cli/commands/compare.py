@@ -20,8 +20,8 @@ from .progress import progress_bar
 def compare(data: Path, config: Path | None, **values: Any) -> None:
     """Rank models by AICc within each loss, and losses by their error on held-out points.
 
-    With no --model, all that suit the input take part. With no --loss, they meet under ls, and the winner is
-    also tried under the other usual losses. By default a fifth of the points is held out.
+    With no --model, all that suit the input take part. With no --loss, they meet under ls, and the best two
+    are also tried under the other usual losses. By default a fifth of the points is held out.
 
     \b
     Examples:
@@ -57,4 +57,5 @@ def compare(data: Path, config: Path | None, **values: Any) -> None:
     if output != Path("-") and not (output and asked.quiet):
         click.echo(messages.printable("\n".join(comparison_lines(rows))))
     if not asked.quiet:
-        messages.labelled([("Best", f"{rows[0]['model']}, loss {rows[0]['loss']}")])
+        best = next(row for row in rows if row["preferred"])
+        messages.labelled([("Best", f"{best['model']}, loss {best['loss']}")])

@@ -8,7 +8,7 @@ from ..errors import RelfitError
 from ..options import Options
 from . import named, pet
 from .base import Family
-from .ranking import JUDGED_CURVES, by_aicc, enter, trials
+from .ranking import JUDGED_CURVES, by_aicc, enter, preferred, trials
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +38,15 @@ def choose(source: Source, options: Options) -> tuple[Family, str]:
         )
     log.info(f"{source.name}: trying {len(entrants)} models, as none is named. --model skips this.")
     solving = replace(options.solving, solver="lm", learning_rate=None, holdout=0.0)
-    best, *others = by_aicc(trials(entrants, solving))
-    if not best.judged:
+    standings = by_aicc(trials(entrants, solving))
+    best, judged = standings[0], len(standings[0].by_curve)
+    if not judged:
         return best.trial.entrant.family, "no curve has the points to tell the models apart"
-    reason = f"the best AICc on {best.judged:,} curve{'s' * (best.judged != 1)}"
-    if others and others[0].trial.judgeable.any():
-        reason += f", ahead of {others[0].trial.entrant.family.name} by {others[0].behind:,.1f}"
+    curves = f"{judged:,} curve{'s' * (judged != 1)}"
+    if (simpler := preferred(standings)) is not best:
+        reason = f"simpler than {best.trial.entrant.family.name}, whose AICc on {curves} is barely better"
+        return simpler.trial.entrant.family, reason
+    reason = f"the best AICc on {curves}"
+    if len(standings) > 1 and (second := standings[1]).trial.judgeable.any():
+        reason += f", ahead of {second.trial.entrant.family.name} by {second.behind:,.1f}"
     return best.trial.entrant.family, reason

@@ -44,15 +44,15 @@ class Trial:
         return self.fits.aicc + 2 * idle * (self.fits.status == Status.UNDETERMINED)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Standing:
     trial: Trial
     behind: float
     """Summed AICc, less the best model's."""
     wins: int
     """The curves on which this model has the best AICc."""
-    judged: int
-    """The curves on which any model has an AICc."""
+    by_curve: Floats
+    """The AICc less the best, for each curve on which any model has one."""
 
 
 def enter(
@@ -103,13 +103,33 @@ def by_aicc(trials: Sequence[Trial]) -> list[Standing]:
     with np.errstate(invalid="ignore"):
         behind = np.nan_to_num(aicc - np.where(known, aicc, np.inf).min(axis=0), nan=0.0, posinf=1e6)
     behind = np.where(known, behind, np.where(known, behind, 0).max(axis=0) + 2)
-    totals = behind.sum(axis=1)
+    least = behind.sum(axis=1).min()
     wins = np.bincount(behind.argmin(axis=0), minlength=len(trials))
     standings = [
-        Standing(trial, float(total - totals.min()), int(won), int(judged.sum()))
-        for trial, total, won in zip(trials, totals, wins, strict=True)
+        Standing(trial, float(each.sum() - least), int(won), each)
+        for trial, each, won in zip(trials, behind, wins, strict=True)
     ]
     return sorted(standings, key=lambda each: (each.behind, each.trial.entrant.model.code.parameters))
+
+
+def preferred(standings: Sequence[Standing]) -> Standing:
+    """The first, unless a simpler model is close and either wins most curves or converges where it does not.
+
+    Under a loss that misjudges the noise, spare parameters gain enough on some curves to win the sum.
+    """
+    best, *others = standings
+    for other in others:
+        gaps = other.by_curve - best.by_curve
+        if len(gaps) and other.trial.entrant.model.code.parameters < best.trial.entrant.model.code.parameters:
+            usually_better = (gaps < 0).mean() > 0.5 and gaps.mean() < 2
+            steadier = _unconverged(other) < 0.1 < _unconverged(best) and np.median(gaps) < 10
+            if usually_better or steadier:
+                return other
+    return best
+
+
+def _unconverged(standing: Standing) -> float:
+    return float((standing.trial.fits.status == Status.MAX_ITERATIONS).sum() / len(standing.by_curve))
 
 
 def _leading(curves: Curves, count: int) -> Batch:

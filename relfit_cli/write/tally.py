@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrow import to_numpy
-from ..batch import Batch, Floats, Integers
+from ..batch import Batch, Floats, Integers, Mask
 from ..engine.problem import Status
 from ..fitting import Fitted
 
@@ -34,6 +34,10 @@ class Place(NamedTuple):
     def after(self, batch: Batch) -> "Place":
         points = np.minimum(np.diff(batch.offsets), _POINTS_A_CURVE).sum()
         return Place(self.curves + len(batch), self.eligible_points + int(points))
+
+    def sampled(self, batch: Batch) -> Mask:
+        """The curves of the batch that begins here whose residuals are needed."""
+        return tickets_of(np.arange(len(batch)) + self.curves) < self.after(batch).point_limit()
 
     def quantile_limit(self) -> float:
         return _CURVES_FOR_QUANTILES / max(self.curves, 1)

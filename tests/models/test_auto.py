@@ -27,6 +27,18 @@ def test_auto_finds_the_family_that_made_the_data(name, noise):
     assert chosen(CURVES[name] + np.random.default_rng(0).normal(0, noise, (30, 40))) == name
 
 
+def test_spare_parameters_that_fit_the_noise_of_a_few_curves_do_not_win():
+    mean = 3000 * np.exp(-X / 1.5) + 10
+    assert chosen(np.random.default_rng(0).poisson(mean, (200, 40))) == "exp"
+    assert chosen(mean * np.random.default_rng(0).normal(1, 0.05, (200, 40))) == "exp"
+
+
+def test_a_minority_that_needs_the_larger_model_gets_it():
+    y = CURVES["exp"] + np.random.default_rng(0).normal(0, 0.02, (30, 40))
+    y[:8] += 8 * np.exp(-X / 0.4)
+    assert chosen(y) == "exp2"
+
+
 def test_empty_curves_at_the_start_do_not_decide():
     y = CURVES["gaussian"] + np.random.default_rng(0).normal(0, 0.05, (1530, 40))
     y[:1500] = 0
