@@ -48,7 +48,7 @@ class Row:
     loss_rank: int
     """By the held-out error of each loss's preferred model."""
     preferred: bool
-    """Whether `--model auto` would take this model under this loss."""
+    """Whether this is the model to take under this loss."""
 
 
 def compare(

@@ -8,7 +8,7 @@ from ..errors import RelfitError
 from ..options import Options
 from . import named, pet
 from .base import Family
-from .ranking import JUDGED_CURVES, by_aicc, enter, preferred, trials
+from .ranking import JUDGED_CURVES, by_aicc, enter, evened, preferred, trials
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +39,13 @@ def choose(source: Source, options: Options) -> tuple[Family, str]:
     log.info(f"{source.name}: trying {len(entrants)} models, as none is named. --model skips this.")
     solving = replace(options.solving, solver="lm", learning_rate=None, holdout=0.0)
     standings = by_aicc(trials(entrants, solving))
+    reweighted = evened(entrants, standings[0].trial.entrant, solving) if solving.loss == "ls" else None
+    if reweighted:
+        standings = by_aicc(trials(reweighted, solving))
     best, judged = standings[0], len(standings[0].by_curve)
     if not judged:
         return best.trial.entrant.family, "no curve has the points to tell the models apart"
-    curves = f"{judged:,} curve{'s' * (judged != 1)}"
+    curves = f"{judged:,} curve{'s' * (judged != 1)}" + (" weighted for their noise" if reweighted else "")
     if (simpler := preferred(standings)) is not best:
         reason = f"simpler than {best.trial.entrant.family.name}, whose AICc on {curves} is barely better"
         return simpler.trial.entrant.family, reason

@@ -12,11 +12,15 @@ from ..errors import RelfitError
 from ..fitting import Fitter, thread_count
 from ..options import Options
 from ..options.solving import SolveOptions
+from ..write.noise import diagnose
+from ..write.tally import Place, Tally
 from . import named
 from .base import Family, Model
 
 JUDGED_CURVES = 1_000
 _MOST_EMPTY_CURVES = 250_000
+_FAINTEST = 0.02
+"""Below this share of its mean, a fit says little about the level of the signal."""
 
 
 @dataclass(frozen=True)
@@ -113,23 +117,38 @@ def by_aicc(trials: Sequence[Trial]) -> list[Standing]:
 
 
 def preferred(standings: Sequence[Standing]) -> Standing:
-    """The first, unless a simpler model is close and either wins most curves or converges where it does not.
+    """The first, unless a simpler model wins most curves and trails by under 2 a curve.
 
-    Under a loss that misjudges the noise, spare parameters gain enough on some curves to win the sum.
+    Under a loss that misjudges the noise, spare parameters gain enough on a few curves to win the sum.
     """
     best, *others = standings
     for other in others:
+        simpler = other.trial.entrant.model.code.parameters < best.trial.entrant.model.code.parameters
         gaps = other.by_curve - best.by_curve
-        if len(gaps) and other.trial.entrant.model.code.parameters < best.trial.entrant.model.code.parameters:
-            usually_better = (gaps < 0).mean() > 0.5 and gaps.mean() < 2
-            steadier = _unconverged(other) < 0.1 < _unconverged(best) and np.median(gaps) < 10
-            if usually_better or steadier:
-                return other
+        if simpler and 2 * (gaps < 0).sum() > len(gaps) and gaps.mean() < 2:
+            return other
     return best
 
 
-def _unconverged(standing: Standing) -> float:
-    return float((standing.trial.fits.status == Status.MAX_ITERATIONS).sum() / len(standing.by_curve))
+def evened(entrants: Sequence[Entrant], best: Entrant, options: SolveOptions) -> list[Entrant] | None:
+    """The entrants with weights that undo a noise which grows with the signal. None where it does not.
+
+    AICc under `ls` takes the noise to be even. Where it is not, one decay with counting noise passes for two.
+    """
+    with Fitter(best.model, options, residuals=True) as fitter:
+        fitted = fitter.fit(best.batch)
+    points, model = Tally.of(fitted, Place()).points(), fitted.fits.fitted
+    assert points is not None and model is not None
+    noise = diagnose(points, best.description.framed, best.model.cloud)
+    if (noise.exponent or 0) < 0.3 + 2 * (noise.exponent_se or 0):
+        return None
+    curve = np.repeat(np.arange(len(best.batch)), np.diff(best.batch.offsets))
+    level = np.abs(np.nan_to_num(model))
+    with np.errstate(invalid="ignore"):
+        relative = np.nan_to_num(level / (np.bincount(curve, level) / np.bincount(curve))[curve], nan=1.0)
+    weight = best.batch.weight * np.maximum(relative, _FAINTEST) ** -min(noise.exponent or 0, 2)
+    batch = replace(best.batch, weight=weight)
+    return [replace(each, batch=batch) for each in entrants if each.batch is best.batch]
 
 
 def _leading(curves: Curves, count: int) -> Batch:
