@@ -9,7 +9,6 @@ from .geometry import ZERO, Frame, Triple, dot, moved, out_of, scaled
 from .slots import SPAN, TERMS, terms
 
 
-
 @summing
 def taubin(points: Curve, centroid: Triple, axes: Frame) -> tuple[Triple, float]:
     """Taubin's sphere, or circle in the first two principal axes: its centre along the axes, and its radius.

@@ -35,7 +35,9 @@ def in_two_steps(curve: Curve) -> bool:
 
 
 def guess(points: Curve, centroid: Triple, frame: Frame, k: int, sizes: Vector) -> tuple[Triple, Frame]:
-    return sphere.guess(points, centroid, load_frame(points.memo, AXES) if in_two_steps(points) else frame, k, sizes)
+    return sphere.guess(
+        points, centroid, load_frame(points.memo, AXES) if in_two_steps(points) else frame, k, sizes
+    )
 
 
 def prepare(p: Vector, curve: Curve) -> tuple[Pose, Pose, float]:

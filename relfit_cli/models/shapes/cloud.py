@@ -12,8 +12,8 @@ ORIGIN, CENTROID, VARIANCES, AXES, LIMITS, MEMO = 0, 3, 6, 9, 18, 24
 # Places in `table`, which holds what the user said of the pose, or NaN.
 ANCHOR, HEADING, PLACED, TABLE = 0, 3, 12, 13
 
-COINCIDENT, COLLINEAR, COPLANAR, OUT_OF_RANGE = 1, 2, 3, 4
-"""Why `setup` refuses a cloud."""
+OUT_OF_RANGE = 4
+"""A refusal by `setup`. Those from 1 to 3 are the first dimension that the cloud lacks."""
 
 SUBSET = 256
 ROOM = 5 * SUBSET
@@ -82,6 +82,8 @@ def setup(curve: Curve) -> int:
             curve.upper[k] -= centroid[k]
     elif curve.lower[0] == curve.upper[0]:
         store(memo, ORIGIN, anchor(curve))
+        for k in range(SHIFTS):
+            curve.given[k] = curve.lower[k] = curve.upper[k] = datum(curve)
 
     if not variances[0] < 1e120 or 0.0 < variances[0] < 1e-120:
         return OUT_OF_RANGE
@@ -89,7 +91,7 @@ def setup(curve: Curve) -> int:
     # What the user holds of the pose may supply the dimension that the cloud lacks.
     for k in range(SPAN - int(curve.table[PLACED])):
         if variances[k] <= (ROUNDING * reach) ** 2:
-            return COINCIDENT + k
+            return k + 1
     return 0
 
 
@@ -100,26 +102,39 @@ def anchor(curve: Curve) -> Triple:
     return select(x == x, x, cx), select(y == y, y, cy), select(z == z, z, cz)
 
 
+@inline
+def datum(curve: Curve) -> float:
+    """The shift of an axis or plane through the origin. It is not 0, as the solver judges rounding by it."""
+    return magnitude(curve)
+
+
 def magnitude(curve: Curve) -> float:
     return math.sqrt(max(curve.memo[VARIANCES], 0.0))
 
 
+def present(curve: Curve) -> int:
+    count = 0
+    for i in range(curve.n):
+        count += curve.weight[i] > 0.0
+    return count
+
+
 def subset(curve: Curve, room: Vector) -> Curve:
     """Up to SUBSET points that have weight, one from each equal run of them, copied to ROOM numbers."""
-    present = 0
-    for i in range(curve.n):
-        present += curve.weight[i] > 0.0
-    if present == curve.n and present <= SUBSET:
+    used = present(curve)
+    if used == curve.n and used <= SUBSET:
         return curve
-    count, i, rank = min(present, SUBSET), -1, -1
+    count, i, rank = min(used, SUBSET), -1, -1
     for j in range(count):
         # The place within a run varies, or the subset could fall in step with a scanner's lines.
-        wanted = int((j + j * GOLDEN - floor(j * GOLDEN)) * present / count)
-        if present == curve.n:
+        wanted = int((j + j * GOLDEN - floor(j * GOLDEN)) * used / count)
+        if used == curve.n:
             i = rank = wanted
         while rank < wanted:
             i += 1
             rank += curve.weight[i] > 0.0
         room[j], room[SUBSET + j], room[2 * SUBSET + j] = position(curve, i)
         room[3 * SUBSET + j], room[4 * SUBSET + j] = curve.weight[i], 0.0
-    return altered(curve, count, shifted(room, 4 * SUBSET), shifted(room, 3 * SUBSET), room, SUBSET, curve.tuning)
+    return altered(
+        curve, count, shifted(room, 4 * SUBSET), shifted(room, 3 * SUBSET), room, SUBSET, curve.tuning
+    )

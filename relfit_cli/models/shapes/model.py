@@ -1,6 +1,7 @@
 """A shape's host half: it reads a cloud, and says what the cloud leaves open."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,18 +13,16 @@ from ...engine.problem import Code, Fits, Problem, Status
 from ...options import Options
 from ..base import Model, Remark
 from ..constraints import Constraints
-from .cloud import COINCIDENT, COLLINEAR, COPLANAR, OUT_OF_RANGE
+from .cloud import OUT_OF_RANGE
 from .hints import Hints
 from .recipe import recipe, variants
-from .review import LOST_IN_NOISE
+from .review import FLAT, LOST_IN_NOISE
 from .shape import Shape
 
-_DEGENERATE = {
-    COINCIDENT: "all points are the same",
-    COLLINEAR: "the points lie on one line",
-    COPLANAR: "the points lie in one plane",
-}
-_SIMPLER = {1: "", 2: ", or fit a line", 3: ", or fit a circle or a plane"}
+_FLAT = ("all points are the same", "the points lie on one line", "the points lie in one plane")
+_INSTEAD = ("", "; measure more of it, or fit a line", "; measure more of it, or fit a circle or a plane")
+_LEAST_LENGTH = 3.0
+"""In residuals. A Gaussian blur about a line is a cylinder of radius 1.9, one about a point a sphere of 2.4."""
 _LOOSE_DIRECTION = 0.25
 """A standard error in radians. A semi-axis has this where it differs from the next by two of their errors."""
 
@@ -49,7 +48,8 @@ class ShapeModel(Model):
     def __init__(self, shape: Shape, hints: Hints, loss: losses.Loss) -> None:
         self.shape, self.hints = shape, hints
         self.name, self.outputs, self.bounds = shape.name, shape.outputs, hints.limits
-        self.extras = ("form_error", "inlier_share") if "ROBUST" in loss.slots else ("form_error",)
+        self.robust = "ROBUST" in loss.slots
+        self.extras = ("form_error", "inlier_share") if self.robust else ("form_error",)
         arguments = shape.name, shape.dimensions, loss.name == "ls"
         self.code = Code(
             recipe,
@@ -71,22 +71,33 @@ class ShapeModel(Model):
 
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
         shape, name = self.shape, self.name
-        remedy = f"measure more of it{_SIMPLER[shape.span]}"
-        refusals = [
-            Remark(fits.refusal == code, f"{cause}, so they fix no {name}; {remedy}", Status.TOO_FEW_POINTS)
-            for code, cause in _DEGENERATE.items()
+        remarks = [
+            Remark(
+                fits.refusal == span + 1,
+                f"{flat}, which fixes no {name}{_INSTEAD[span]}",
+                Status.TOO_FEW_POINTS,
+            )
+            for span, flat in enumerate(_FLAT[: shape.span])
         ]
-        lost = fits.finding == LOST_IN_NOISE
-        noisy = f"other shapes fit within the scatter, so the points fix no {name}; {remedy}"
-        return [
-            *refusals,
-            Remark(fits.refusal == OUT_OF_RANGE, "the cloud's size is not within 1e-60 to 1e60; rescale it"),
-            Remark(lost, noisy, Status.UNDETERMINED, self.outputs),
-            *(
-                Remark(each.where & ~lost, each.text, Status.UNDETERMINED, each.unknown)
-                for each in self._loose(fits)
+        remarks.append(
+            Remark(fits.refusal == OUT_OF_RANGE, "the cloud's size is not 1e-60 to 1e60; rescale it")
+        )
+        flat, lost = fits.finding == FLAT, fits.finding == LOST_IN_NOISE
+        noise = fits.scale if self.robust else fits.rmse
+        for length in set(shape.lengths) - self.hints.constraints.fix.keys():
+            lost |= ~flat & (fits.values[self.outputs.index(length)] < _LEAST_LENGTH * noise)
+        clutter = "" if self.robust else ", or use --loss cauchy if there is clutter"
+        open_ended = [
+            (
+                flat,
+                f"but for the scatter {_FLAT[shape.span - 1]}, which fixes no {name}{_INSTEAD[shape.span - 1]}",
             ),
+            (lost, f"the scatter allows quite another {name}; measure more of it{clutter}"),
         ]
+        remarks += [Remark(where, text, Status.UNDETERMINED, self.outputs) for where, text in open_ended]
+        for loose in self._loose(fits):
+            remarks.append(replace(loose, where=loose.where & ~(flat | lost), status=Status.UNDETERMINED))
+        return remarks
 
     def _loose(self, fits: Fits) -> Iterator[Remark]:
         """Where an error is so large that it no longer describes what the cloud allows."""

@@ -1,14 +1,21 @@
 from collections.abc import Mapping
 
 from ...batch import Floats
-from ...engine.device import Vector, inline
-from .geometry import Triple
+from ...engine.device import Curve, Vector, inline
+from .geometry import Triple, upright
+from .pose import Pose, placement
 from .shape import NORMAL, Shape
 
 
+def prepare(p: Vector, curve: Curve) -> tuple[Pose, float]:
+    """Outward is along the normal as it is reported."""
+    pose = placement(p, curve)
+    return pose, upright(pose.frame[2])
+
+
 @inline
-def distance(sizes: float, at: Triple, by_size: Vector) -> tuple[float, Triple]:
-    return at[2], (0.0, 0.0, 1.0)
+def distance(outward: float, at: Triple, by_size: Vector) -> tuple[float, Triple]:
+    return outward * at[2], (0.0, 0.0, outward)
 
 
 def surface(u: Floats, v: Floats, sizes: Mapping[str, float]) -> tuple[Floats | float, ...]:
@@ -18,7 +25,7 @@ def surface(u: Floats, v: Floats, sizes: Mapping[str, float]) -> tuple[Floats | 
 PLANE = Shape(
     "plane",
     "A plane: the centroid and the normal.",
-    (distance,),
+    (prepare, distance),
     surface,
     example={"length": 20},
     axes=(NORMAL,),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...engine.device import Curve, Vector, inline, select, shifted
 from ...engine.slots import P
-from .cloud import LIMITS, ORIGIN, position
+from .cloud import LIMITS, ORIGIN, datum, position
 from .geometry import (
     WORLD,
     ZERO,
@@ -46,14 +46,15 @@ def placement(p: Vector, curve: Curve) -> Pose:
     if CENTRED:
         centre = p[0], p[1], select(SPATIAL, p[2], 0.0)
     else:
-        offset = (p[0], p[1], 0.0) if SHIFTS == 2 else (0.0, 0.0, p[0])
+        zero = datum(curve)
+        offset = (p[0] - zero, p[1] - zero, 0.0) if SHIFTS == 2 else (0.0, 0.0, p[0] - zero)
     if TURNS:
         turn = p[SHIFTS], p[SHIFTS + 1], select(TURNS == 3, p[SHIFTS + 2], 0.0)
         rate = 2.0 / (1.0 + dot(turn, turn))
         carried = load_frame(p, P)
         u = out_of(carried, turned(WORLD[0], turn, rate))
         v = out_of(carried, turned(WORLD[1], turn, rate))
-        frame = u, v, cross(u, v)
+        frame = u, v, out_of(carried, turned(WORLD[2], turn, rate))
     return Pose(load(curve.memo, ORIGIN), centre, frame, offset, turn, rate)
 
 

@@ -2,7 +2,7 @@
 
 A noisy ring seems to fix a sphere, with small standard errors, because the derivatives are taken at the noisy
 points. Noise of the residuals' size adds a matrix N to the information A. In a direction where A is hardly
-more than N, the cloud itself says nothing.
+more than N, the cloud itself says nothing. The plainest case is a cloud no thicker than its residuals.
 """
 
 import math
@@ -12,41 +12,56 @@ from ...engine.consensus import WIDE
 from ...engine.device import SCALE, SHAPE, Curve, Vector, local, select, summing
 from ...engine.factor import factorise
 from ...engine.residuals import INLIER_SCALES
-from ...engine.slots import DERIVATIVES, PP, ROBUST, SYSTEM, P, loss, point, prepare
+from ...engine.slots import COMPONENTS, DERIVATIVES, PP, ROBUST, SYSTEM, P, loss, point, prepare
 from ...engine.sums import accumulate, evaluate
 from ...engine.task import reweighted
-from .cloud import ORIGIN, PLACED, ROOM, SUBSET, VARIANCES, magnitude, principal, subset
+from .cloud import ORIGIN, PLACED, ROOM, SUBSET, VARIANCES, magnitude, present, principal, subset
 from .search import misfit
 from .slots import SPACE_CURVE, SPAN, SPATIAL
 
-LOST_IN_NOISE = 1
+FLAT, LOST_IN_NOISE = 1, 2
+WIDEST_MARGIN = 2.0
+"""With few points the errors are large, and speak for themselves."""
+ROUNDING = 1e-13
+"""Residuals below this share of the cloud's size are no noise, and leave the verdict to the rank of A."""
 
 
 def review(p: Vector, curve: Curve) -> int:
     points = subset(curve, local(ROOM))
-    thickness, count = curve.memo[VARIANCES + SPAN - 1], points.n
+    thickness = curve.memo[VARIANCES + SPAN - 1]
     if ROBUST:
-        weight = local(SUBSET)
-        evaluate(p, points, weight)
-        for i in range(points.n):
-            inlier = abs(weight[i]) <= INLIER_SCALES * curve.tuning[SCALE]
-            weight[i], count = select(inlier, points.weight[i], 0.0), count - 1 + inlier
-        points = reweighted(points, weight, curve.tuning)
+        points = inliers(p, points, local(SUBSET))
         thickness = principal(points)[1][SPAN - 1]
-    freedom = (1 + SPACE_CURVE) * count
-    for a in range(P):
-        freedom -= curve.lower[a] < curve.upper[a]
-    if freedom < 1:
+    noise, margin = scatter(p, points)
+    if not noise > (ROUNDING * magnitude(curve)) ** 2:
         return 0
-    noise = misfit(p, points) * count / freedom
-    # The logarithms of two estimates of one variance differ with a standard deviation of 2 / √freedom.
-    margin = min(3.0, math.exp(6.0 / math.sqrt(freedom)))
-    if SPACE_CURVE:
-        lost = curve.table[PLACED] == 0.0 and thickness * count / max(count - SPAN, 1) < margin * noise
-    else:
-        # A sphere, circle or plane has no other way to be degenerate than to be thin.
-        lost = (P > 4 or thickness < 10.0 * noise) and margin * noise_share(p, points, math.sqrt(noise)) > 1.0
-    return LOST_IN_NOISE * lost
+    thin = thickness < 10.0 * noise
+    if thin and curve.table[PLACED] == 0.0:
+        closer_noise, closer_margin = scatter(p, points if ROBUST else curve)
+        if thickness < closer_margin * closer_noise:
+            return FLAT
+    # A sphere, circle, plane or line has no other way to be degenerate than to be thin.
+    if not SPACE_CURVE:  # noqa: SIM102
+        if (thin or P > 4) and margin * noise_share(p, points, math.sqrt(noise)) > 1.0:
+            return LOST_IN_NOISE
+    return 0
+
+
+def inliers(p: Vector, points: Curve, weight: Vector) -> Curve:
+    evaluate(p, points, weight)
+    for i in range(points.n):
+        weight[i] = select(abs(weight[i]) <= INLIER_SCALES * points.tuning[SCALE], points.weight[i], 0.0)
+    return reweighted(points, weight, points.tuning)
+
+
+def scatter(p: Vector, points: Curve) -> tuple[float, float]:
+    """The variance of the noise, and the factor by which another estimate of it may be greater."""
+    count = freedom = float(present(points))
+    for a in range(P):
+        freedom -= select(points.lower[a] < points.upper[a], 1.0 / COMPONENTS, 0.0)
+    # The logarithms of two such estimates differ with a standard deviation of 2 / √freedom.
+    margin = min(WIDEST_MARGIN, math.exp(6.0 / math.sqrt(freedom)))
+    return select(freedom > 0.0, misfit(p, points) * count / (COMPONENTS * freedom), 0.0), margin
 
 
 def noise_share(p: Vector, points: Curve, deviation: float) -> float:

@@ -15,6 +15,7 @@ from .cloud import (
     ROOM,
     VARIANCES,
     anchor,
+    datum,
     principal,
     subset,
 )
@@ -111,7 +112,7 @@ def propose(points: Curve, centroid: Triple, axes: Frame, k: int, obedient: bool
 
     shift = moved(centre, -1.0, load(points.memo, ORIGIN))
     if not CENTRED:
-        shift = into(frame, shift)
+        shift = moved(into(frame, shift), datum(points), (1.0, 1.0, 1.0))
     for j in range(SHIFTS):
         p[j] = shift[j + 2 * (SHIFTS == 1)]
     if TURNS:
@@ -138,6 +139,6 @@ def misfit(p: Vector, points: Curve) -> float:
     state, df = prepare(p, points), local(SYSTEM)
     total = squares = 0.0
     for i in range(points.n):
-        f = point(state, points, i, df)
+        f = select(points.weight[i] > 0.0, point(state, points, i, df), 0.0)
         total, squares = total + points.weight[i], squares + points.weight[i] * f * f
     return select(squares < math.inf, squares / total, math.inf)
