@@ -10,12 +10,13 @@ import pyarrow as pa
 from ..arrow import from_numpy
 from ..batch import Batch, Request
 from ..errors import RelfitError
+from . import limits
 from .batches import cut, joined
 from .infer import infer
 from .infer.clouds import is_cloud
 from .infer.head import Head
 from .layouts import GROUPED, grouped_batches, lists, rows
-from .layouts.assemble import key_batch
+from .layouts.assemble import key_batch, too_long
 from .layouts.grouping import Groups, pieces, together
 from .layouts.keys import ScatteredRows, SeenKeys, run_starts
 from .layouts.scattered import Scattered
@@ -83,6 +84,8 @@ class TableSource:
         """Whole curves, of a layout with a point a row."""
         table, wanted = self.table, (plan.numbers, plan.keys)
         size = max(table.options.batch_size // max(len(plan.values), 1), 1)
+        if not plan.keys and (table.rows or 0) > limits.CURVE_POINTS:
+            raise too_long(table)
         if plan.keys and self._is_scattered(plan.keys):
             if not self._gathered or self._gathered[0] != wanted:
                 self._gathered = None

@@ -1,5 +1,6 @@
 """What every format offers: named columns, in blocks of rows."""
 
+import errno
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -61,6 +62,8 @@ class Table(ABC):
     """Whether the file names its columns."""
     cloud = False
     """Whether the format is one of points."""
+    rows: int | None = None
+    """Where the format states it."""
 
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name = name
@@ -182,9 +185,12 @@ def explained(name: str, *damage: type[Exception]) -> Iterator[None]:
     """Words what the system or a format's library raises."""
     try:
         yield
-    except MemoryError:
-        raise RelfitError(f"There is not enough memory to read {name}. Split it, or allow more.") from None
-    except (OSError, EOFError, UnicodeError, pa.ArrowException, *damage) as error:
+    except (MemoryError, OSError, EOFError, UnicodeError, pa.ArrowException, *damage) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+            raise RelfitError(
+                f"There is not enough memory to read {name}. Each curve is held whole (at most "
+                f"{limits.CURVE_POINTS:,} points): name its keys with --by, or allow more memory."
+            ) from None
         if isinstance(error, OSError) and error.errno:
             remedy = " Check the path." if isinstance(error, FileNotFoundError) else ""
             cause = (error.strerror or "").rpartition("] ")[2]

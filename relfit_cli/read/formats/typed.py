@@ -16,7 +16,6 @@ _SAMPLE_ROWS = 200
 
 
 class TypedTable(Table):
-    rows: int | None = None
     span: range | None = None
     """The rows to read, if not all. Only Parquet offers this."""
     _rows_read = 0
