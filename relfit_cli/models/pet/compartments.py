@@ -132,7 +132,10 @@ class TwoTissue(Compartments):
         asked = any(self._limits.get(name, RATE)[1] == 0 for name in ("alpha1", "k4"))
         trapped = converged & np.isnan(values["VT"])
         loose = converged & (errors["VT"] > values["VT"] / 2)
-        single = converged & ~trapped & (values["k3"] == 0) & ("k3" not in self.constraints.fix)
+        # Two rates that merge leave k3 near 0, but not on it.
+        single = (
+            converged & ~trapped & (values["k3"] <= 1e-4 * values["k2"]) & ("k3" not in self.constraints.fix)
+        )
         if self.in_constants:
             fast = self.too_fast(np.maximum(values["k2"], 0), "k2") & (values["k2"] >= FASTEST)
         else:
@@ -151,7 +154,10 @@ class TwoTissue(Compartments):
                 "VT",
             ),
             undetermined(
-                single, "k3 and k4 are not determined, as one tissue fits as well: use --model 1tcm", "k4"
+                single,
+                "k3 and k4 are not determined, as one tissue fits as well: use --model 1tcm",
+                "k3",
+                "k4",
             ),
             undetermined(loose & single, "VT is not determined", "a1", "VT"),
             undetermined(

@@ -5,17 +5,18 @@ from ...engine.device import SCALE, Curve, Vector, local, select, shifted, summi
 from ...engine.slots import variance
 
 
+@summing
 def weigh(curve: Curve) -> tuple[Vector, Vector]:
     """Weights under which least squares resembles the loss, and the data times them: 2n numbers of `work`."""
     weights, weighted = curve.work, shifted(curve.work, curve.n)
-    level = 0.0
+    level, shift = 0.0, curve.tuning[SCALE]
     for i in range(curve.n):
         weighted[i] = select(curve.weight[i] > 0.0, curve.y[i], 0.0)
         level += abs(weighted[i])
     level /= curve.n
     for i in range(curve.n):
         # Halfway to the mean, as a single noisy value is a poor guess of its own variance.
-        weights[i] = curve.weight[i] / variance(0.5 * (abs(weighted[i]) + level) + curve.tuning[SCALE])
+        weights[i] = curve.weight[i] / variance(0.5 * (abs(weighted[i]) + level) + shift)
         weighted[i] *= weights[i]
     return weights, weighted
 

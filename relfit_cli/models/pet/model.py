@@ -37,7 +37,7 @@ class PetModel(Model):
 
     by_reference = False
     floor = 0.01
-    tolerance = 1e-9
+    tolerance = 1e-7
     study: Study
     constant_names: Sequence[str] = ()
 

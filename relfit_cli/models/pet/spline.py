@@ -80,6 +80,7 @@ def silent(curve: Curve, i: int) -> bool:
     return direct(curve)[i] == 0.0 and grid_row(curve, 0)[i] == 0.0
 
 
+@inline
 def enter_rate(curve: Curve, k: int) -> None:
     """Turns the start and bounds of parameter k from a rate into u. `memo[k]` keeps the upper one."""
     curve.memo[k] = curve.upper[k]

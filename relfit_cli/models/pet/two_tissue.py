@@ -36,6 +36,7 @@ def point(state: Any, curve: Curve, i: int, df: Vector) -> float:
     return fv * blood + theta1 * b1 + theta2 * b2
 
 
+@inline
 def report(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:
     """fv a1 a2 alpha1 alpha2 K1 k2 k3 k4 VT Ki"""
     slow = int(fit[3] > fit[4])

@@ -137,6 +137,7 @@ def test_no_ok_fit_has_a_loose_or_missing_vt():
     sound = found[found.status == "ok"]
     assert 0 < len(sound) < len(found)
     assert (sound.VT_se <= sound.VT / 2).all()
+    assert (sound.alpha2 > 1.01 * sound.alpha1).all()
     assert found.status.isin(["ok", "undetermined"]).all()
     assert (found.alpha1 <= found.alpha2).all()
 
@@ -196,3 +197,12 @@ def test_curves_that_each_have_their_own_frames_are_all_fitted():
     found = fit(table, delay=0)
     assert list(found.n_points) == list(kept.sum(axis=1))
     np.testing.assert_allclose(found.K1, 0.1, rtol=1e-4)
+
+
+def test_one_tissue_under_two_gives_its_vt_and_says_so():
+    found = fit(voxels(noisy(tissue(0.1, 0.05, fv=0.05), 1e6, 200)), delay=0)
+    single = found[found.note.str.contains("one tissue fits as well")]
+    assert len(single) > 20
+    assert (single.status == "undetermined").all()
+    assert single.k4_se.isna().all()
+    np.testing.assert_allclose(single.VT, 2, rtol=0.02)

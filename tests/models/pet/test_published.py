@@ -5,6 +5,9 @@ import pytest
 
 import relfit_cli
 from relfit_cli.errors import RelfitError
+from relfit_cli.models.pet.blood import assemble
+from relfit_cli.models.pet.blood_files import read_blood
+from relfit_cli.models.pet.relatives import blood_files
 
 
 def against(found, answers, name):
@@ -130,3 +133,15 @@ def test_frames_that_overlap_are_refused(published, example):
     table = pd.DataFrame({"frame_start_s": times.FrameTimesStart, "frame_duration_s": times.FrameDuration})
     with pytest.raises(RelfitError, match="overlap"):
         relfit_cli.fit(table.assign(cortex=1000.0), blood=blood)
+
+
+@pytest.mark.parametrize(
+    ("example", "peak", "second", "parent_plasma"),
+    [("pet001", 19, 1248, 37.38 * 0.073), ("pet003", 70, 1200, 8846.04732 * 0.35144152)],
+)
+def test_the_bids_examples_blood_is_put_together(published, example, peak, second, parent_plasma):
+    (sidecar,) = (published / "bids_examples" / example).glob("*_pet.json")
+    files = blood_files(sidecar.with_suffix(".nii.gz"), None)
+    blood = assemble(read_blood(files, (), "s").recordings[()])
+    assert blood.times[blood.plasma.argmax()] * 60 == pytest.approx(peak, abs=2.5)
+    assert np.interp(second / 60, blood.times, blood.plasma) == pytest.approx(parent_plasma)

@@ -14,7 +14,9 @@ TABLE = regions(cerebellum=tissue(K1, K2PRIME), **CURVES)
 
 
 def fit(table=TABLE, **options):
-    return relfit_cli.fit(table, **{"model": "srtm", "reference": "cerebellum", **options}).parameters
+    return relfit_cli.fit(
+        table, **{"model": "srtm", "reference": "cerebellum", "isotope": "none", **options}
+    ).parameters
 
 
 @pytest.mark.parametrize("options", [{}, {"fix": {"k2prime": K2PRIME}}, {"bound": "BPND=-0.9:10"}], ids=str)
