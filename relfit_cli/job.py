@@ -1,40 +1,32 @@
 """What to fit and where to write it. Runs read → fit → write, batch by batch."""
 
 import logging
-from collections.abc import Callable, Generator, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
 from . import losses, models, provenance, stored
 from .batch import Source
 from .fitting import thread_count
 from .options import Options
 from .options.reading import ReadOptions
+from .outputs import Kept, Outputs
 from .read import ScatteredRows, open_source
-from .read.conventions import is_image
 from .step import Part, Step, placed
 from .streaming import overlapped
 from .write.destinations import Destinations
 from .write.folder import REPORT
-from .write.summary import Summary, encoded, plain, summarise
-from .write.tables import TableWriter
+from .write.summary import Summary, summarise
 from .write.tally import Tally
-from .write.whole import STDOUT, Sink, Staging, is_stream
+from .write.whole import STDOUT, is_stream
 
 if TYPE_CHECKING:
     from .cluster.client import Cluster
-    from .write.images import Images
 
 log = logging.getLogger(__name__)
-
-Receiver = Callable[[pa.RecordBatch], object]
-Kept = Mapping[str, list[pa.RecordBatch]]
 
 _MOST_WARNINGS = 100
 
@@ -94,65 +86,37 @@ class Job:
         return not any(isinstance(place, Path) and is_stream(place) for place in places)
 
     def _run(self, reading: ReadOptions, kept: Kept) -> Summary:
-        began = perf_counter()
-        fingerprint = provenance.Fingerprint(self.files_read, self.options)
+        began, options, threads = perf_counter(), self.options, thread_count(self.options.solving)
+        fingerprint = provenance.Fingerprint(self.files_read, options)
         with _warnings_kept() as warnings, ExitStack() as stack:
-            sigma = losses.named(self.options.solving.loss).name == "ls"
+            sigma = losses.named(options.solving.loss).name == "ls"
             source = self._source = open_source(
                 self.data, reading, sigma=sigma, restartable=self._restartable()
             )
             stack.callback(source.close)
             cluster = self._cluster(stack)
-            staging = stack.enter_context(Staging())
-            if self.destinations.folder:
-                staging.folder(self.destinations.folder)
-            chosen = models.settle(source, self.options)
-            model, description = chosen.model, chosen.curves.description
-            paths = self._table_paths(predictable=chosen.family.restore is not None)
-            wanted = {*paths, *kept}
-            if self.destinations.summaries or not self.options.output.quiet:
+            outputs = Outputs(stack, self.destinations, options.output.format, threads)
+            chosen = models.settle(source, options)
+
+            wanted = {*outputs.paths(chosen), *kept}
+            if self.destinations.summaries or not options.output.quiet:
                 wanted.add("statistics")
-            step = Step(model, description, self.options.solving, wanted)
+            step = Step(chosen.model, chosen.curves.description, options.solving, wanted)
             stack.enter_context(step.fitter)
-            writers = [
-                (name, TableWriter(staging, path, step.tables[name].schema, self.options.output.format))
-                for name in paths
-                for path in paths[name]
-                if not is_image(path)
-            ]
-            if images := self._images(source, staging):
-                writers += stack.enter_context(images).writers(
-                    model, list(filter(is_image, self.destinations.residuals))
-                )
-            summaries = [staging.open(path) for path in self.destinations.summaries]
-            hashed = bool(summaries) and isinstance(self.data, Path)
-            digest = stack.enter_context(ThreadPoolExecutor(1)).submit(fingerprint.digest) if hashed else None
+            outputs.open(source, chosen, step.tables, kept)
+            if self.destinations.summaries and isinstance(self.data, Path):
+                fingerprint.begin()
 
-            timings = {"preparing": perf_counter() - began}
-            outlets: list[tuple[str, Receiver]] = [(name, writer.write) for name, writer in writers]
-            outlets += [(name, rows.append) for name, rows in kept.items()]
             if cluster:
-                parts = cluster.parts(model, chosen.curves, self.options.solving, wanted)
+                parts = cluster.parts(chosen.model, chosen.curves, options.solving, wanted)
             else:
-                parts = overlapped(step, placed(chosen.curves.batches()), thread_count(self.options.solving))
-            timings |= self._write_all(parts, outlets)
-            for _, writer in writers:
-                writer.close()
+                parts = overlapped(step, placed(chosen.curves.batches()), threads)
+            timings = {"preparing": perf_counter() - began} | self._write_all(parts, outputs)
 
-            assumptions = (*chosen.assumptions, *description.assumptions, *model.assumptions)
-            assumptions += step.fitter.assumptions
-            summary = summarise(
-                self.name, chosen.family.name, model, description, self.options, assumptions, self._tally
-            )
-            if images:
-                summary["image"] = images.record()
-            if self.destinations.folder:
-                summary["tables"] = stored.write_tables(staging, self.destinations.folder, model)
-            summary["fingerprint"] = digest.result() if digest and fingerprint.holds() else None
-            summary["warnings"] = warnings
-            summary["threads"] = thread_count(self.options.solving)
-            summary["timings"] = {**timings, "total": perf_counter() - began}
-            return self._sealed(summary, staging, summaries)
+            summary = outputs.close_tables()
+            summary = summarise(self.name, chosen, options, step.fitter.assumptions, self._tally) | summary
+            summary |= {"fingerprint": fingerprint.result(), "warnings": warnings, "threads": threads}
+            return outputs.seal(summary | {"timings": timings | {"total": perf_counter() - began}})
 
     def _cluster(self, stack: ExitStack) -> "Cluster | None":
         if self.options.output.scheduler is None:
@@ -161,54 +125,17 @@ class Job:
 
         return stack.enter_context(Cluster(self.options.output.scheduler))
 
-    def _images(self, source: Source, staging: Staging) -> "Images | None":
-        """None unless the curves are an image's voxels."""
-        if (space := getattr(source, "space", None)) is None:
-            return None
-        from .write.images import Images
-
-        return Images(staging, space, self.destinations.folder, thread_count(self.options.solving))
-
-    def _table_paths(self, predictable: bool) -> dict[str, tuple[Path, ...]]:
-        places = self.destinations
-        solution = (places.folder / stored.SOLUTION,) if places.folder and predictable else ()
-        paths = {"parameters": places.parameters, "residuals": places.residuals, "solution": solution}
-        return {name: each for name, each in paths.items() if each}
-
-    def _write_all(
-        self, parts: Generator[Part, None, None], outlets: list[tuple[str, Receiver]]
-    ) -> dict[str, float]:
-        threads = thread_count(self.options.solving)
+    def _write_all(self, parts: Generator[Part, None, None], outputs: Outputs) -> dict[str, float]:
         seconds = {"fitting": 0.0, "writing": 0.0}
         self._tally = Tally()
-        with closing(parts), ThreadPoolExecutor(threads) as pool:
+        with closing(parts):
             for part in parts:
                 began = perf_counter()
-                if threads == 1 or len(outlets) == 1:
-                    for name, receive in outlets:
-                        receive(part.rows[name])
-                else:
-                    for write in [pool.submit(receive, part.rows[name]) for name, receive in outlets]:
-                        write.result()
+                outputs.write(part)
                 seconds["writing"] += perf_counter() - began
                 seconds["fitting"] += part.seconds_fitting
                 self._tally.add(part.tally)
         return seconds
-
-    def _sealed(self, summary: Summary, staging: Staging, sinks: list[Sink]) -> Summary:
-        """Writes the summary last, with what ties it to the input and to the other files."""
-        places = self.destinations
-        if sinks and not is_stream(home := places.summaries[0]):
-            sizes = {path: size for path, size in staging.sizes().items() if path not in places.summaries}
-            summary["input_path"] = (
-                self._source and self._source.path and provenance.relative(self.data, home)
-            )
-            summary["files"] = [path.name for path in sizes if path.parent == places.folder]
-            summary["sizes"] = {provenance.relative(path, home): size for path, size in sizes.items()}
-        summary = plain(summary)
-        for sink in sinks:
-            sink.write(encoded(summary))
-        return summary
 
 
 @contextmanager

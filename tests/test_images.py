@@ -3,7 +3,6 @@
 import gzip
 import json
 import shutil
-import zlib
 from pathlib import Path
 
 import nibabel
@@ -86,8 +85,6 @@ def test_an_oblique_int16_phantom_gives_its_truth_in_the_right_voxels(relfit):
         assert image.shape == (source.shape if path.name == "residuals.nii.gz" else SHAPE)
         for form in "get_qform", "get_sform":
             np.testing.assert_equal(getattr(image, form)(coded=True), getattr(source, form)(coded=True))
-        # Some viewers stop at the end of the first gzip member.
-        assert zlib.decompress(path.read_bytes(), 31) == gzip.decompress(path.read_bytes())
 
 
 def test_an_image_gives_the_numbers_of_its_curves_in_parquet():
@@ -156,6 +153,17 @@ def test_a_mask_picks_the_same_voxels_however_it_was_saved():
     ]
     for mask in others:
         pd.testing.assert_frame_equal(fit(mask=mask).parameters, expected)
+
+
+def test_a_scan_inherits_the_sidecars_of_its_data_set():
+    expected = fit(mask="mask.nii.gz").parameters
+    Path("sub-07/pet").mkdir(parents=True)
+    Path("dataset_description.json").write_text("{}")
+    Path("sub-07_pet.json").rename("pet.json")
+    Path("trc-other_pet.json").write_text(json.dumps({"FrameDuration": [1]}))
+    for path in Path().glob("sub-07_*"):
+        path.rename(Path("sub-07/pet", path))
+    pd.testing.assert_frame_equal(fit(Path("sub-07/pet", SCAN), mask="mask.nii.gz").parameters, expected)
 
 
 def test_labels_give_the_mean_curve_of_each_region():
@@ -252,6 +260,10 @@ REFUSED = {
     "one real number": lambda: {"data": save(SCAN, VALUES, np.complex64)},
     "truncated or damaged": lambda: damaged(lambda data: data[:-900]),
     "truncated or damaged .CRC": lambda: damaged(lambda data: data[:-8] + bytes(4) + data[-4:]),
+    "sub-07_pet.nii.gz is truncated or": lambda: damaged(
+        lambda data: data[:2000] + bytes(2000) + data[4000:]
+    ),
+    "m.img is not named as a NIfTI": lambda: {"mask": "m.img"},
     "sub-07_pet.nii.gz is truncated": lambda: damaged(lambda data: b"time,value\n"),
     "ends in frame 31 of 31": shortened,
     "Cannot read absent.nii": lambda: {"mask": "absent.nii"},

@@ -16,12 +16,25 @@ _SCAN_ENTITIES = ("sub", "ses", "task", "trc", "run")
 
 
 def sidecar_files(path: Path | None) -> list[Path]:
-    """The scan's own `_pet.json`, then the file's own JSON, which overrides it."""
+    """Those that it inherits, the scan's own `_pet.json`, then the file's own JSON. Later ones override."""
     if not isinstance(path, Path) or not path.name:
         return []
     own = path.with_name(f"{stem(path)}.json")
-    scans = [] if is_bids_blood(path) else relatives(path, "pet.json")
+    scans = [] if is_bids_blood(path) else [*_inherited(path), *relatives(path, "pet.json")]
     return [*(scan for scan in scans if scan != own), *([own] if own.is_file() and own != path else [])]
+
+
+def _inherited(path: Path) -> list[Path]:
+    """Sidecars for many scans, such as trc-FDG_pet.json, from the data set's root down to the scan's folder."""
+    own, above = entities(path).items(), path.absolute().parents[1:4]
+    roots = [k for k, folder in enumerate(above) if (folder / "dataset_description.json").is_file()]
+    folders = above[: roots[0] + 1] if roots and own else ()
+    return [
+        file
+        for folder in reversed(folders)
+        for file in sorted(folder.glob("*pet.json"), key=lambda file: len(file.name))
+        if entities(file).items() <= own and re.fullmatch(r"([a-z]+-[^_]+_)*pet", file.stem)
+    ]
 
 
 def sidecar(path: Path | None) -> dict[str, Any]:

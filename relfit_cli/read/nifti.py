@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..batch import Floats
 from ..errors import RelfitError
+from .conventions import is_image
 from .table import explained, missing_extra
 
 MOST_VOXELS = 500_000_000
@@ -26,16 +27,21 @@ class Nifti:
     """An image of which only the header has been read."""
 
     def __init__(self, path: Path) -> None:
+        if not is_image(path):
+            raise RelfitError(f"{path} is not named as a NIfTI image. Save it as .nii or .nii.gz.")
         try:
             import nibabel
+            from isal import igzip, isal_zlib
         except ImportError:
             raise missing_extra(str(path), "nifti") from None
         self.path = path
+        self._open: Any = igzip.open if path.suffix.lower() == ".gz" else open
+        self._damage: tuple[Any, ...] = zlib.error, isal_zlib.error, ValueError
         with self._explained():
             path.open("rb").close()
             image = nibabel.load(path)
-        if not isinstance(image, nibabel.Nifti1Pair):
-            raise RelfitError(f"{path} is not a NIfTI volume. Convert it to one.")
+        if not isinstance(image, nibabel.Nifti1Image):
+            raise RelfitError(f"{path} is not a volume, but surface data. Give a NIfTI volume.")
         self.header, self.affine, self._stored = image.header, image.affine, image.dataobj
         self.dtype = self._stored.dtype
         self.shape: tuple[int, ...] = (*image.shape, 1, 1)[:3]
@@ -52,9 +58,7 @@ class Nifti:
 
     def volumes(self) -> Iterator[NDArray[Any]]:
         """Each frame's stored numbers, with the first index running fastest, in one array that is reused."""
-        from nibabel.openers import ImageOpener
-
-        with self._explained(), ImageOpener(self._stored.file_like) as file:
+        with self._explained(), self._open(self._stored.file_like, "rb") as file:
             volume = np.empty(math.prod(self.shape), self.dtype)
             raw = volume.view(np.uint8).data
             file.seek(self._stored.offset)
@@ -93,14 +97,15 @@ class Nifti:
                 affine = affine @ orientations.inv_ornt_aff(turn, self.shape)
             corners = np.array(list(product(*((0, size) for size in image.shape), [1]))).T
             apart = np.abs(_between(image.affine, affine) @ corners - corners).max()
-        if stored.shape != image.shape or not apart <= _SAME_PLACE:
-            cause = (
-                f"has {_sized(self.shape)} voxels, and {image.path} has {_sized(image.shape)}"
-                if stored.shape != image.shape
-                else f"lies up to {apart:.2g} voxels from {image.path}, by their affines"
-            )
+        if stored.shape != image.shape:
             raise RelfitError(
-                f"{flag}: {self.path} {cause}. Resample it to that image, by nearest neighbour."
+                f"{flag}: {self.path} has {_sized(self.shape)} voxels, and {image.path} has "
+                f"{_sized(image.shape)}. Resample it to that image, by nearest neighbour."
+            )
+        if not apart <= _SAME_PLACE:
+            raise RelfitError(
+                f"{flag}: by its affine {self.path} lies up to {apart:.3g} voxels from {image.path}. "
+                "Resample it, or if it was drawn on those very voxels, save it with that image's affine."
             )
         values = np.nan_to_num(self.values(stored.T).ravel(), copy=False, posinf=0, neginf=0)
         # Saved with the header of a scaled image, whole numbers come back only nearly whole.
@@ -112,7 +117,7 @@ class Nifti:
         from nibabel.filebasedimages import ImageFileError
         from nibabel.spatialimages import HeaderDataError
 
-        return explained(str(self.path), ImageFileError, HeaderDataError, zlib.error, ValueError)
+        return explained(str(self.path), ImageFileError, HeaderDataError, *self._damage)
 
 
 def _between(target: Floats, source: Floats) -> Floats:

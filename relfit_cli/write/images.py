@@ -4,7 +4,6 @@ import math
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +16,7 @@ from ..arrow import to_floats, to_numpy
 from ..errors import RelfitError
 from ..models.base import Model
 from ..read.image import Space
-from .nifti import NO_VALUE, NiftiWriter
+from .nifti import write_nifti
 from .points import POINTS, PointsWriter
 from .results import STATUS_NAMES
 from .whole import Sink, Staging, is_stream
@@ -29,10 +28,9 @@ STATUS_CODES = {name: code for code, name in enumerate(STATUS_NAMES, 1)}
 class Images:
     """A context manager. Makes the writers of one job's images, which take the rows of its tables."""
 
-    def __init__(self, staging: Staging, space: Space, folder: Path | None, threads: int) -> None:
+    def __init__(self, staging: Staging, space: Space, folder: Path | None) -> None:
         self.staging, self.space, self._folder = staging, space, folder
         self._open = ExitStack()
-        self.pool = self._open.enter_context(ThreadPoolExecutor(threads))
         self._maps: dict[str, Path] = {}
 
     def __enter__(self) -> Self:
@@ -83,13 +81,13 @@ class _Volumes:
         """A row a volume, and a column for each further voxel."""
         with np.errstate(over="ignore"):
             singles = layers.astype("<f4", order="C")
-        singles[~np.isfinite(singles)] = NO_VALUE
+        singles[np.isinf(singles)] = np.nan
         self._sink.write(singles)
         self._layers = len(singles)
         self._counts.append(singles.shape[1])
 
     def blank(self) -> NDArray[np.float32]:
-        return np.full(math.prod(self._space.image.shape), NO_VALUE)
+        return np.full(math.prod(self._space.image.shape), np.nan, "<f4")
 
     def __iter__(self) -> Iterator[NDArray[np.float32]]:
         """In one array, which is reused."""
@@ -124,9 +122,7 @@ class _Maps:
         for (name, sink), volume in zip(self._sinks.items(), self._volumes, strict=True):
             unit = self._units.get(name.removesuffix("_se"))
             text = f"relfit {name}" + (f" [{unit}]" if unit else "")
-            writer = NiftiWriter(sink, image.header, image.shape, text, self._images.pool)
-            writer.write(volume)
-            writer.close()
+            write_nifti(sink, image.header, image.shape, text, [volume])
 
 
 class _Residuals:
@@ -141,8 +137,7 @@ class _Residuals:
     def close(self) -> None:
         """A frame of no length was not fitted, but keeps its place."""
         image, volumes = self._images.space.image, iter(self._volumes)
-        shape = (*image.shape, image.frames)
-        writer = NiftiWriter(self._sink, image.header, shape, "relfit observed - fitted", self._images.pool)
-        for frame in range(image.frames):
-            writer.write(next(volumes) if frame in self._kept else self._volumes.blank())
-        writer.close()
+        frames = (next(volumes) if k in self._kept else self._volumes.blank() for k in range(image.frames))
+        write_nifti(
+            self._sink, image.header, (*image.shape, image.frames), "relfit observed - fitted", frames
+        )
