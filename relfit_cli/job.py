@@ -73,7 +73,7 @@ class Job:
         return self._run(replace(self.options.reading, scattered=True), kept or {})
 
     def report(self) -> list[Path]:
-        """Writes the page if it was asked for. It comes after the result, which no fault in it can then cost."""
+        """Writes the page if it was asked for, after the result, which no fault in it can then cost."""
         if not self.options.output.report or self.destinations.folder is None:
             return []
         from .report import write_report

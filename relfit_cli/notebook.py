@@ -59,6 +59,7 @@ def fit_in_memory(data: Any, values: dict[str, Any]) -> Result:
     }
     job = job_in_memory(Path(data) if isinstance(data, str | os.PathLike) else data, options)
     summary = job.run(rows)
+    job.report()
     if not logging.getLogger("relfit_cli").hasHandlers():
         for text in summary["warnings"]:
             warnings.warn(text, stacklevel=3)

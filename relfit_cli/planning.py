@@ -30,7 +30,11 @@ def jobs_for(inputs: Sequence[Path], options: Options, protected: Sequence[Path]
     if len(inputs) > 1 and named:
         raise UsageError("Several inputs cannot share -o, --residuals or --summary. Give --output-dir.")
     folders: Sequence[Path | None] = [None]
-    if output.output_dir or not (named or any(map(is_stream, inputs))):
+    if output.report and not output.output_dir and any(map(is_stream, inputs)):
+        raise UsageError(
+            "--report goes into the result folder, for which a pipe has no place. Give --output-dir."
+        )
+    if output.output_dir or output.report or not (named or any(map(is_stream, inputs))):
         folders = result_folders(inputs, output.output_dir)
     elif len(inputs) > 1:
         raise UsageError("A pipe among several inputs has no place for its result. Give --output-dir.")
@@ -49,6 +53,8 @@ def job_in_memory(data: Any, options: Options) -> Job:
     check(options)
     path = data if isinstance(data, Path) else None
     parent = options.output.output_dir
+    if options.output.report and not parent:
+        raise UsageError("report=True writes into the result folder. Give output_dir.")
     folder = parent and (result_folders([path], parent)[0] if path else parent / "table.fit")
     destinations = Destinations.of(options.output, folder, path, _has_voxels(path, options))
     job = Job(data, options, destinations, files_read(path, options))
@@ -78,7 +84,7 @@ def files_read(path: Path | None, options: Options) -> tuple[Path, ...]:
     if path is None:
         return tuple(named)
     # A summary written as NAME.json would pass for a sidecar.
-    found = [] if is_stream(path) else models.companions(path, options)
+    found = [] if is_stream(path) else models.companions(path if path.name else path.resolve(), options)
     found = [file for file in found if file.suffix != ".json" or not read_summary(file)]
     return tuple(dict.fromkeys([path, *named, *found, *label_tables(options.reading.labels)]))
 

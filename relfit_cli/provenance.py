@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from .write.folder import read_summary
 from .write.summary import Summary, plain
 from .write.whole import is_stream
 
-_WITHOUT_EFFECT = ("threads", "scheduler", "quiet", "skip_done", "max_failed", "batch_size")
+_WITHOUT_EFFECT = ("threads", "scheduler", "quiet", "skip_done", "report", "max_failed", "batch_size")
 """Options that change no byte of a result."""
 
 
@@ -30,9 +31,21 @@ class Fingerprint:
             if name not in _WITHOUT_EFFECT and not (isinstance(value, Path) and value not in inputs)
         }
         self._stamps = self._stamp()
+        self._digest: str | None = None
+        self._reader = threading.Thread(target=lambda: setattr(self, "_digest", self.digest()), daemon=True)
+
+    def begin(self) -> None:
+        """Takes the digest beside the fit."""
+        self._reader.start()
+
+    def result(self) -> str | None:
+        """What `begin` has found, unless a file changed while it was fitted."""
+        if self._reader.ident:
+            self._reader.join()
+        return self._digest if self._stamp() == self._stamps else None
 
     def digest(self) -> str | None:
-        """None for a stream, or for files that have changed since."""
+        """None where something is read from a stream or from memory."""
         in_memory = any(hasattr(value, "columns") for value in self._options.values())
         if not self._stamps or in_memory or any(map(is_stream, self._inputs)):
             return None
@@ -46,10 +59,7 @@ class Fingerprint:
                     whole.update(hashlib.file_digest(file, "sha256").digest())
         except OSError:
             return None
-        return whole.hexdigest() if self.holds() else None
-
-    def holds(self) -> bool:
-        return self._stamp() == self._stamps
+        return whole.hexdigest()
 
     def _files(self) -> list[Path]:
         return [part for path in self._inputs for part in input_files(path)]

@@ -61,11 +61,13 @@ def _run(job: Job) -> int:
     output = job.options.output
     summary = job.stored_summary() if output.skip_done else None
     if summary is None:
-        with progress_bar(job.progress, output.quiet):
+        on_screen = Path("-") in job.destinations.files() and os.isatty(1)
+        with progress_bar(job.progress, output.quiet or on_screen):
             summary = job.run()
         lines = terminal.closing_lines(summary, job.destinations.named())
     else:
         lines = [("Skipped", f"{job.name}: its result matches its content and these options")]
+    lines += [("Report", str(path)) for path in job.report()]
     if not output.quiet:
         messages.labelled(lines)
     code, complaint = terminal.verdict(summary, output.max_failed)

@@ -17,8 +17,13 @@ def models(name: str | None) -> None:
     from ..models import GROUPS, families, named
 
     page = click.get_current_context().make_formatter()
-    if name and name in LOSSES:
-        loss = LOSSES[name]
+    by_stem = {key.partition(":")[0]: loss for key, loss in LOSSES.items()}
+    if name == "auto":
+        page.write_text(
+            "auto is 2tcm where there is a blood curve, srtm with --reference, sphere for coordinates, and "
+            "else the family of curves with the best AICc on the first 1,000 curves."
+        )
+    elif name and (loss := by_stem.get(name.partition(":")[0])):
         page.write_dl([("loss", name), ("cost", loss.formula), ("for", loss.purpose)])
     elif name is not None:
         family = next((each for each in families() if each.name == name), None) or named(name)

@@ -74,6 +74,8 @@ def _one(field: Field[Any], value: Any) -> Any:
             raise ValueError(f"expected one of {', '.join(declared.choices)}")
         if declared.parse is Path and (not text or isinstance(value, bool)):
             raise ValueError("expected a path")
+        if declared.metavar == "PATH" and text.endswith("/"):
+            raise ValueError("expected a file (a folder goes to --output-dir)")
         return declared.parse(text)
     except ValueError as error:
         raise UsageError(f"{flag(field.name)}: {error}, not {text[:80]!r}.") from None

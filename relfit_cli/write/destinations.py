@@ -72,7 +72,7 @@ class Inputs:
             if is_stream(path):
                 continue
             for place in (path, *Path(os.path.realpath(path)).parents):
-                if clash := self._known.get(identity_of(place) or ()):
+                if (clash := self._known.get(identity_of(place) or ())) and (place == path or place.is_dir()):
                     name = "on stdin" if clash == STDOUT else clash
                     verb = "replace" if place == path else "land among the parts of"
                     raise UsageError(f"The output {path} would {verb} the input {name}. Write elsewhere.")

@@ -22,15 +22,18 @@ def read_back(path: Path, keys: Collection[str], rows: int) -> Iterator[pa.Recor
 
 
 def _blocks(path: Path, keys: Collection[str], rows: int) -> Iterator[pa.RecordBatch]:
+    def opened() -> pa.NativeFile:
+        return pa.OSFile(bytes(path))  # Given as text, a name would have to be UTF-8.
+
     format = format_of(path, None)
     if format == "parquet":
         import pyarrow.parquet as pq
 
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(opened()) as file:
             for group in range(file.num_row_groups):
                 yield from file.iter_batches(rows, [group])
     elif format == "arrow":
-        with pa.ipc.open_file(path) as file:
+        with pa.ipc.open_file(opened()) as file:
             yield from map(file.get_batch, range(file.num_record_batches))
     elif format == "jsonl":
         import json
@@ -40,15 +43,15 @@ def _blocks(path: Path, keys: Collection[str], rows: int) -> Iterator[pa.RecordB
         with path.open("rb") as text:
             first = json.loads(text.readline())
         types = _types(first, keys) | {key: _JSON_KEYS.get(type(first[key]), pa.string()) for key in keys}
-        with lines.open_json(path, parse_options=lines.ParseOptions(pa.schema(types))) as reader:
+        with lines.open_json(opened(), parse_options=lines.ParseOptions(pa.schema(types))) as reader:
             yield from reader
     else:
         from pyarrow import csv
 
         style = csv.ParseOptions(delimiter="," if format == "csv" else "\t", newlines_in_values=True)
-        with csv.open_csv(path, parse_options=style) as reader:
+        with csv.open_csv(opened(), parse_options=style) as reader:
             types = _types(reader.schema.names, keys)
-        with csv.open_csv(path, None, style, csv.ConvertOptions(column_types=types)) as reader:
+        with csv.open_csv(opened(), None, style, csv.ConvertOptions(column_types=types)) as reader:
             yield from reader
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import __version__
 from ..batch import Description, Floats
-from ..models.base import Model
+from ..models import Choice
 from ..options import Options
 from .noise import diagnose
 from .results import STATUS_NAMES
@@ -25,15 +25,10 @@ _BINS = 20
 _NOTES = 20
 
 
-def summarise(
-    name: str,
-    family: str,
-    model: Model,
-    description: Description,
-    options: Options,
-    assumptions: Sequence[str],
-    tally: Tally,
-) -> Summary:
+def summarise(name: str, chosen: Choice, options: Options, solving: Sequence[str], tally: Tally) -> Summary:
+    """`solving` is what the solver assumed."""
+    model, description = chosen.model, chosen.curves.description
+    assumptions = (*chosen.assumptions, *description.assumptions, *model.assumptions, *solving)
     quantities, points = tally.quantities(), tally.points()
     names = (*model.outputs, *model.extras)
     parameters = {name: _quantiles(values) for name, values in zip(names, quantities, strict=False)}
@@ -54,7 +49,7 @@ def summarise(
         "weighted": description.weighted,
         "time_unit": description.time_unit,
         "model": model.name,
-        "family": family,
+        "family": chosen.family.name,
         "cloud": model.cloud,
         "model_record": model.record(),
         "loss": options.solving.loss,

@@ -33,7 +33,7 @@ class Delimited:
         return _bytes(_joined(*cells, separator=self._separator))
 
     def _quoted(self, texts: pa.Array) -> pa.Array:
-        special = f'^$|["\r\n{self._separator}]'
+        special = f'["\r\n{self._separator}]'
         if not _any_match(texts, f"^{RUNNABLE}|{special}"):
             return texts
         runnable = pc.match_substring_regex(texts, f"^{RUNNABLE}")

@@ -113,6 +113,7 @@ def test_no_curve_fitted_exits_1_and_says_why(relfit):
         (..., ("--max-failed", "10"), 2, "at most 1"),
         (..., ("--modle", "exp"), 2, "--model"),
         (..., ("-o", "out.xlsx"), 2, ".csv"),
+        (..., ("-o", "results/"), 2, "--output-dir"),
         (..., ("-o", "nowhere/out.csv"), 1, "no folder nowhere"),
         (..., ("-o", "-", "--residuals", "-"), 2, "stdout"),
     ],
