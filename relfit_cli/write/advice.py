@@ -1,6 +1,7 @@
-"""The noise diagnosis in words, for the terminal and the report. There are none where the data cannot tell."""
+"""The noise diagnosis in words, for the terminal and the report. It is silent where the data cannot tell."""
 
 from .. import losses
+from .noise import SCATTERED
 from .summary import Summary
 
 _FINDINGS = {
@@ -10,7 +11,6 @@ _FINDINGS = {
     "huber": "the residuals have heavy tails",
     "cauchy": "the residuals hold far outliers",
 }
-_ROBUST = ("huber", "cauchy")
 
 
 def on_noise(summary: Summary) -> list[str]:
@@ -38,14 +38,25 @@ def on_noise(summary: Summary) -> list[str]:
 
 def suits(summary: Summary) -> bool:
     """Whether the run's loss is of the kind that the diagnosis names."""
-    named, used = summary["noise"]["loss"], losses.named(summary["loss"])
-    if named in _ROBUST:
-        return used.name in _ROBUST or used.shape < 2
-    return used.name == named or (used.name, named) in (("lp:2", "ls"), ("log", "gamma"))
+    named, used = summary["noise"]["loss"], losses.named(summary["loss"]).name
+    if _is_robust(named):
+        return _is_robust(used)
+    return used == named or (used, named) in (("lp:2", "ls"), ("log", "gamma"))
+
+
+def _is_robust(name: str) -> bool:
+    loss = losses.named(name)
+    return "ROBUST" in loss.slots or loss.shape < 2
 
 
 def on_misfit(summary: Summary) -> list[str]:
-    correlation = (summary.get("noise") or {}).get("correlation")
+    noise = summary.get("noise") or {}
+    if (noise.get("scatter") or 0) > SCATTERED and not _is_robust(summary["loss"]) and noise["loss"] is None:
+        return [
+            f"the points lie off the shape by {noise['scatter']:.0%} of the cloud's size: "
+            "if some are clutter, use --loss cauchy"
+        ]
+    correlation = noise.get("correlation")
     if correlation is None:
         return []
     return [

@@ -1,9 +1,9 @@
 """What a run's residuals say about its noise, and so which loss suits.
 
-The noise is read from second differences of neighbouring residuals (Gasser, Sroka and Jennen-Steinmetz, 1986).
-They hold next to nothing of a smooth misfit, or of the error that a wrong loss puts into the fit itself, so the
-answer does not depend on the loss that was used. Their variance is fitted as scale × level^exponent. Each
-curve has a scale of its own, as no loss cares how noisy one curve is beside another.
+The noise is read from second differences of neighbouring residuals. They hold next to nothing of a smooth
+misfit, or of the error that a wrong loss puts into the fit itself, so the answer hardly depends on the loss
+that was used. Their variance is fitted as scale × fitted^exponent. Each curve has a scale of its own, as no
+loss cares how noisy one curve is beside another.
 """
 
 from dataclasses import dataclass, replace
@@ -15,15 +15,16 @@ from ..batch import Floats, Integers, Mask
 from .tally import Points
 
 BY_EXPONENT = ("ls", "poisson", "gamma")
-STREAKY = 0.25
-"""Neighbouring residuals that correlate by more than this show a misfit."""
+SCATTERED = 0.1
+"""A cloud whose `scatter` is larger does not show the shape."""
 
 _MOST_POINTS = 16_000
 _LEAST_POINTS = 8
 """A curve. In a shorter one the fit leaves little of the noise."""
 _LEAST_DIFFERENCES = 40
+_USUAL_PARAMETERS = 5
 _ROUNDING = 1e-6
-_ALL_MISFIT = 0.6
+_STREAKY, _ALL_MISFIT = 0.25, 0.6
 _HEAVY, _VERY_HEAVY = 0.035, 0.25
 _TOLERANCE = 0.4
 """How far an exponent may lie from a loss's."""
@@ -43,6 +44,8 @@ class Noise:
     """log(mean square / squared mean size) over that of Gaussian noise (Geary's ratio)."""
     correlation: float | None = None
     """Of neighbouring residuals, in the median curve. It is given only where it shows a misfit."""
+    scatter: float | None = None
+    """The distances to the shape over those to the centroid, as root mean squares, in the median cloud."""
 
 
 class _Differences(NamedTuple):
@@ -69,9 +72,13 @@ def diagnose(points: Points, framed: bool, cloud: bool) -> Noise:
 
 
 def _of_clouds(points: Points) -> Noise:
-    excess, error = _tail_excess(points.curve, np.abs(points.fitted) * np.sqrt(points.weight))
-    light = "ls" if excess + 2 * error < 2 * _HEAVY else None
-    return Noise(_robust(excess, error) or light, tail_excess=excess)
+    curve, count = points.curve, np.bincount(points.curve)
+    spread = sum(np.bincount(curve, (x - (np.bincount(curve, x) / count)[curve]) ** 2) for x in points.x)
+    scatter = _median(np.sqrt(np.bincount(curve, points.fitted**2) / spread))
+    excess, error = _tail_excess(curve, np.abs(points.fitted) * np.sqrt(points.weight))
+    # A shape that clutter has pulled far away leaves large distances with no tails.
+    gaussian = abs(excess) + 2 * error < 3 * _HEAVY and excess < _HEAVY and scatter < SCATTERED
+    return Noise(_robust(excess, error) or ("ls" if gaussian else None), tail_excess=excess, scatter=scatter)
 
 
 def _of_curves(points: Points, framed: bool) -> Noise:
@@ -80,17 +87,24 @@ def _of_curves(points: Points, framed: bool) -> Noise:
         return noise
     every = _differences(points, framed)
     # Where the fit is far from the data, as near 0 under a wrong loss, neither tells the level.
-    slopes, errors = _growth(every.where(np.abs(every.level - every.fitted) < 0.5 * np.abs(every.fitted)))
-    excess, excess_error = _tail_excess(*_standardised(every, slopes * (np.abs(slopes) > 2 * errors)))
-    # The sharp corners of a misfit would pass for outliers.
-    noise = replace(
-        noise, tail_excess=excess, loss=None if noise.correlation else _robust(excess, excess_error)
-    )
+    near = every.where(np.abs(every.level - every.fitted) < 0.5 * np.abs(every.fitted))
+    slopes, errors = _growth(near)
     exponent, error = float(slopes[0]), float(errors[0])
+    # Noise that grows with the level has heavy tails too, so they count only under every plausible growth.
+    others = slopes[1:] * (np.abs(slopes[1:]) > 2 * errors[1:])
+    plausible = [power for power in (0.0, 1.0, 2.0) if abs(power - exponent) < 4 * error]
+    excess, excess_error = min(
+        _tail_excess(*_standardised(every, power, others)) for power in (min(exponent, 3), *plausible)
+    )
+    # The sharp corners of a misfit would pass for outliers.
+    robust = None if noise.correlation else _robust(excess, excess_error)
+    noise = replace(noise, tail_excess=excess, loss=robust)
     # Outliers raise the level around them, and with it the exponent.
-    if noise.loss or not (error < 0.5 and excess < max(_HEAVY, 3 * excess_error)):
+    if robust or not (error < 0.5 and excess < max(_HEAVY, 3 * excess_error)):
         return noise
     nearest = round(min(max(exponent, 0), 2))
+    if nearest and _follows_noise(near):
+        return noise
     clear = abs(exponent - nearest) < min(_TOLERANCE, 1 - 4 * error)
     in_range = nearest == 0 or np.mean(every.fitted > 0) > 0.75
     return replace(
@@ -138,10 +152,8 @@ def _streaks(points: Points) -> float | None:
     residual, curve = (points.observed - points.fitted) * np.sqrt(points.weight), points.curve
     residual /= np.bincount(curve, np.abs(residual))[curve]
     lagged = np.bincount(curve[1:], residual[1:] * residual[:-1] * (curve[1:] == curve[:-1]))
-    each = lagged / np.bincount(curve, residual * residual)
-    each = np.sort(each[np.isfinite(each)])
-    median = float(each[len(each) // 2]) if len(each) else 0.0
-    return median if median > STREAKY + 3 / np.sqrt(len(curve)) else None
+    median = _median(lagged / np.bincount(curve, residual * residual))
+    return median if median > _STREAKY + 3 / np.sqrt(len(curve)) else None
 
 
 def _differences(points: Points, framed: bool) -> _Differences:
@@ -156,11 +168,13 @@ def _differences(points: Points, framed: bool) -> _Differences:
         covariates = np.array([-np.log(mixed(1 / duration, 4)), points.x[0, 1:-1] / np.ptp(points.x[0])])
     size = np.abs(mixed(residual, -2)) / np.sqrt(mixed(1 / points.weight, 4))
     every = _Differences(points.curve[1:-1], size, fitted, fitted + mixed(residual, 1) / 3, covariates)
-    return every.where(points.curve[:-2] == points.curve[2:])
+    # Where values stand still, as empty bins or a saturated sensor do, they show no noise.
+    moves = np.diff(points.observed) != 0
+    return every.where((points.curve[:-2] == points.curve[2:]) & (moves[:-1] | moves[1:]))
 
 
 def _growth(differences: _Differences) -> tuple[Floats, Floats]:
-    """The slopes of the log variance in the log level and in each covariate, and their errors.
+    """The slopes of the log variance in the log fitted value and in each covariate, and their errors.
 
     The score is that of Cauchy's scale, which neither an outlier nor an exact 0 can pull far.
     """
@@ -173,7 +187,7 @@ def _growth(differences: _Differences) -> tuple[Floats, Floats]:
         return (np.bincount(curve, values) / count)[curve]
 
     design = np.array(
-        [row - mean(row) for row in (np.log(np.abs(differences.level)), *differences.covariates)]
+        [row - mean(row) for row in (np.log(np.abs(differences.fitted)), *differences.covariates)]
     )
     inverse = np.linalg.inv(design @ design.T + 1e-6 * np.eye(terms))
     logs = 2 * np.log(np.nan_to_num(differences.size / mean(differences.size)) + 1e-3)
@@ -187,17 +201,23 @@ def _growth(differences: _Differences) -> tuple[Floats, Floats]:
     return slopes, 2.6 * np.sqrt(np.diag(inverse))
 
 
-def _standardised(differences: _Differences, slopes: Floats) -> tuple[Integers, Floats]:
-    """Sizes over the spread that the slopes expect. Where that grows with the level, it is not trusted near 0."""
-    if slopes[0] > 0.3:
-        fitted, curve = np.abs(differences.fitted), differences.curve
-        typical = np.bincount(curve, fitted) / np.bincount(curve)
-        differences = differences.where(
-            (fitted > 0.2 * typical[curve]) & (np.abs(differences.level) > 0.2 * fitted)
-        )
-        level = np.maximum(np.abs(differences.level), 0.7 * np.abs(differences.fitted))
-        differences = differences._replace(size=differences.size / level ** (slopes[0] / 2))
-    return differences.curve, differences.size * np.exp(-0.5 * slopes[1:] @ differences.covariates)
+def _follows_noise(differences: _Differences) -> bool:
+    """Whether the fitted values vary more by noise than by shape. Any skewed noise then seems to grow with them."""
+    curve, logs = differences.curve, np.log(np.abs(differences.fitted))
+    count = np.bincount(curve)[curve]
+    by_noise = np.sum((differences.size / differences.fitted) ** 2 * _USUAL_PARAMETERS / (count + 2))
+    return bool(by_noise > 0.5 * np.sum((logs - np.bincount(curve, logs)[curve] / count) ** 2))
+
+
+def _standardised(differences: _Differences, power: float, others: Floats) -> tuple[Integers, Floats]:
+    """Sizes over their expected spread. Where that grows with the level, it is not trusted near 0."""
+    size = differences.size * np.exp(-0.5 * others @ differences.covariates)
+    if power < 0.3:
+        return differences.curve, size
+    fitted, level, curve = np.abs(differences.fitted), np.abs(differences.level), differences.curve
+    typical = np.bincount(curve, fitted) / np.bincount(curve)
+    trusted = (fitted > 0.2 * typical[curve]) & (level > 0.2 * fitted)
+    return curve[trusted], (size / np.maximum(level, 0.7 * fitted) ** (power / 2))[trusted]
 
 
 def _tail_excess(curve: Integers, size: Floats) -> tuple[float, float]:
@@ -208,5 +228,11 @@ def _tail_excess(curve: Integers, size: Floats) -> tuple[float, float]:
     known = np.isfinite(each) & (count >= _LEAST_POINTS - 2)
     total = count[known].sum()
     if total < _LEAST_DIFFERENCES:
-        return np.nan, np.inf
+        return 0.0, np.inf
     return float(each[known] @ count[known] / total), float(0.6 / np.sqrt(total))
+
+
+def _median(values: Floats) -> float:
+    """np.median would import numpy.ma, a twentieth of a warm start."""
+    ordered = np.sort(values[np.isfinite(values)])
+    return float(ordered[len(ordered) // 2]) if len(ordered) else 0.0

@@ -1,0 +1,42 @@
+import logging
+from pathlib import Path
+
+import click
+
+from ..errors import UsageError
+
+
+@click.command()
+@click.argument("result", type=click.Path(readable=False, path_type=Path))
+@click.option("--curve", multiple=True, metavar="KEY", help="Show this curve too; several keys as s1,cortex.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(readable=False, path_type=Path),
+    help="The page; - is stdout. [default: report.html in RESULT]",
+)
+def report(result: Path, curve: tuple[str, ...], output: Path | None) -> None:
+    """Show the fits in the folder RESULT as one HTML page, which needs no network.
+
+    It has the verdict in words, typical and worst fits, residuals, distributions, and maps of voxels.
+
+    \b
+    Examples:
+      relfit report curves.fit
+      relfit report tacs.fit --curve s1,cortex --curve region=thalamus -o tacs.html
+    """
+    from ..report import write_report
+    from ..stored import Result
+    from ..write.destinations import Inputs
+    from ..write.folder import REPORT
+    from ..write.whole import is_stream
+
+    stored = Result(result)
+    output = output or stored.folder / REPORT
+    source = stored.summary.get("input_path")
+    Inputs([*stored.files(), *([stored.folder / source] if source else [])]).guard([output])
+    if output.suffix.lower() not in (".html", ".htm") and not is_stream(output):
+        raise UsageError(f"-o {output}: a browser knows a page by its ending. End the name in .html.")
+    write_report(stored, output, curve)
+    if not is_stream(output):
+        logging.getLogger(__name__).info(f"Wrote {output}.")

@@ -1,0 +1,138 @@
+"""A pass over the residuals, which keeps the points of some curves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrow import from_numpy, from_texts, to_floats, to_numpy
+from ..batch import Floats, Integers
+from ..read.cells import is_true, key_texts, plain
+from ..stored import Result
+from ..write.tally import tickets_of
+from .survey import Curve, Survey
+
+_SHOWN_POINTS = 36_000
+"""Of all shown curves together."""
+_SAMPLED_POINTS = 6_000
+_MOST_A_CURVE, _MOST_A_CLOUD = 5_000, 15_000
+_ON_ONE_GRID = ("rows", "image")
+"""In these layouts all curves have the same points, and keys need not tell them apart."""
+_BETWEEN_KEYS = "\x1f"
+
+Run = tuple[int, pa.RecordBatch]
+"""A curve's row in the parameters, and some of its rows in the residuals."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """An even sample of one curve's points, in their order."""
+
+    columns: dict[str, Floats]
+    total: int
+
+
+class _Sample:
+    def __init__(self, names: Sequence[str], size: int, extremes: int) -> None:
+        """The `extremes` largest residuals stay whatever else goes, as they make a curve the worst."""
+        self._names, self._size, self._extremes = names, size, extremes
+        self._values, self._places, self._total = np.empty((len(names), 0)), np.empty(0, np.int64), 0
+
+    def add(self, rows: pa.RecordBatch) -> None:
+        values = np.hstack([self._values, [to_floats(plain(rows.column(name))) for name in self._names]])
+        places = np.append(self._places, np.arange(self._total, self._total + len(rows)))
+        if len(places) > self._size:
+            priority = tickets_of(places)
+            sizes = np.nan_to_num(np.abs(values[self._names.index("residual")]))
+            priority[np.argpartition(-sizes, self._extremes)[: self._extremes]] = -1
+            kept = np.sort(np.argpartition(priority, self._size)[: self._size])
+            values, places = values[:, kept], places[kept]
+        self._values, self._places, self._total = values, places, self._total + len(rows)
+
+    def points(self) -> Points:
+        return Points(dict(zip(self._names, self._values, strict=True)), self._total)
+
+
+def gather(result: Result, found: Survey) -> tuple[list[Points], list[Points]]:
+    """The points of the shown curves, and those of the sampled ones."""
+    blocks = result.blocks("residuals", 1 << 18)
+    head = next(blocks, None)
+    names = ["residual"] if head is None else [n for n in head.schema.names if n not in result.key_names]
+    most = _MOST_A_CLOUD if result.summary["cloud"] else _MOST_A_CURVE
+    size = min(_SHOWN_POINTS // len(found.shown or [0]), most)
+    shown = {curve.row: _Sample(names, size, size // 100) for curve in found.shown}
+    sampled = {curve.row: _Sample(names, _SAMPLED_POINTS // len(found.sampled), 0) for curve in found.sampled}
+    if head is not None:
+        curves = [*found.shown, *found.sampled]
+        if result.summary["layout"] in _ON_ONE_GRID:
+            runs = _by_place(chain([head], blocks), result, curves, found.longest)
+        else:
+            runs = _by_keys(chain([head], blocks), result.key_names, curves)
+        for row, rows in runs:
+            for samples in shown, sampled:
+                if row in samples:
+                    samples[row].add(rows)
+    return [each.points() for each in shown.values()], [each.points() for each in sampled.values()]
+
+
+def _by_place(
+    blocks: Iterator[pa.RecordBatch], result: Result, curves: Sequence[Curve], longest: int
+) -> Iterator[Run]:
+    head: list[pa.RecordBatch] = []
+    for block in blocks:
+        head.append(block)
+        if sum(map(len, head)) > 2 * longest + 4096:
+            break
+    length = _period(pa.concat_batches(head), result, longest)
+    rows, first = np.array(sorted({curve.row for curve in curves}), np.int64), 0
+    for block in chain(head, blocks):
+        for row in rows[((rows + 1) * length > first) & (rows * length < first + len(block))].tolist():
+            start = max(row * length - first, 0)
+            yield row, block.slice(start, (row + 1) * length - first - start)
+        first += len(block)
+
+
+def _period(head: pa.RecordBatch, result: Result, longest: int) -> int:
+    """How many rows each curve has: the fewest with which x repeats and no key changes within a curve."""
+    if result.summary["curves"] == 1:
+        return 1 << 60
+    x = to_floats(plain(head.column(len(result.key_names))))
+    changes = _starts(head, result.key_names)
+    for length in np.flatnonzero(x == x[0]).tolist():
+        if length >= max(longest, 1) and not (changes % length).any() and (x[length:] == x[:-length]).all():
+            return length
+    return len(head)
+
+
+def _by_keys(
+    blocks: Iterator[pa.RecordBatch], names: Sequence[str], curves: Sequence[Curve]
+) -> Iterator[Run]:
+    rows = list({curve.row: curve.keys for curve in curves}.items())
+    wanted = from_texts(_BETWEEN_KEYS.join(keys) for _, keys in rows)
+    for block in filter(len, blocks):
+        if not names:
+            yield 0, block
+            continue
+        starts = _starts(block, names)
+        keys = [key_texts(block.column(name).take(from_numpy(starts))) for name in names]
+        joined = pc.binary_join_element_wise(*keys, from_texts([_BETWEEN_KEYS])[0], null_handling="replace")
+        which = pc.index_in(joined, wanted)
+        ends = np.append(starts[1:], len(block))
+        for run in np.flatnonzero(to_numpy(which.is_valid())).tolist():
+            yield rows[which[run].as_py()][0], block.slice(starts[run], ends[run] - starts[run])
+
+
+def _starts(block: pa.RecordBatch, names: Sequence[str]) -> Integers:
+    """The rows whose keys differ from those above."""
+    differs = np.zeros(len(block) - 1, bool)
+    for name in names:
+        keys = plain(block.column(name))
+        if pa.types.is_floating(keys.type):
+            keys = key_texts(keys)  # NaN differs from itself.
+        differs |= is_true(pc.not_equal(keys[1:], keys[:-1]))
+        if keys.null_count:
+            differs |= np.diff(to_numpy(keys.is_valid()))
+    return np.append(0, np.flatnonzero(differs) + 1)

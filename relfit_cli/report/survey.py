@@ -1,0 +1,161 @@
+"""A pass over the parameters, which chooses the curves to show."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrow import from_numpy, to_floats, to_numpy
+from ..batch import Floats, Integers
+from ..engine.problem import FAILURES, Status
+from ..errors import RelfitError, UsageError
+from ..read.cells import key_texts
+from ..stored import Result, matching
+from ..write.tally import tickets_of
+from .columns import statuses
+from .voxels import Voxels
+
+log = logging.getLogger(__name__)
+
+MOST_CHOSEN = 100
+_ROLES = ("chosen", "worst", "typical", "failed", "undetermined", "other")
+"""A curve that has several takes the first."""
+_QUANTITIES = 20_000
+_SAMPLED = 250
+_TYPICAL = 12
+_EXAMPLES = 4
+"""Of each status that needs a look."""
+_ALL_CURVES, _ALL_CLOUDS = 150, 30
+"""Up to this many, every one is shown."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    row: int
+    role: str
+    """Why it is shown."""
+    keys: tuple[str, ...]
+    cells: dict[str, Any]
+    """Its row of the parameters, but for the keys."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    shown: list[Curve]
+    sampled: list[Curve]
+    """Converged curves from all over the input, whose residuals stand for the run's."""
+    quantities: dict[str, Floats]
+    """Of a larger such sample."""
+    longest: int
+    """The most points that a curve used."""
+    voxels: Voxels
+
+
+def survey(result: Result, asked: Sequence[str]) -> Survey:
+    summary = result.summary
+    limit = _QUANTITIES / max(summary["counts"]["ok"] + summary["counts"]["undetermined"], 1)
+    few = summary["curves"] <= (_ALL_CLOUDS if summary["cloud"] else _ALL_CURVES)
+    worst = np.array([each["row"] for each in summary["worst"]], np.int64)
+    chosen, voxels = _Chosen(asked, result.key_names), Voxels(result.key_names)
+    roles: dict[str, list[Curve]] = {role: [] for role in _ROLES}
+    seen: Counter[Status] = Counter()
+    sample, first, longest = [], 0, 0
+    for block in result.blocks("parameters"):
+        rows, status = np.arange(first, first + len(block)), statuses(block)
+        examples = {each: np.flatnonzero(status == each)[: _EXAMPLES - seen[each]] for each in Status}
+        seen.update({each: len(at) for each, at in examples.items()})
+        places = {
+            "chosen": chosen.among(block),
+            "worst": worst[(worst >= first) & (worst < first + len(block))] - first,
+            "failed": np.concatenate([examples[each] for each in FAILURES]),
+            "undetermined": examples[Status.UNDETERMINED],
+            "other": np.arange(len(block) if few else 0),
+        }
+        for role, at in places.items():
+            roles[role] += _curves(result, block.take(from_numpy(at)), rows[at], role)
+        at = np.flatnonzero((status <= Status.UNDETERMINED) & (tickets_of(rows) < limit))
+        sample.append((rows[at], block.take(from_numpy(at))))
+        voxels.add(block, status != Status.NO_SIGNAL)
+        longest = max(longest, int(to_numpy(block.column("n_points")).max(initial=0)))
+        first += len(block)
+    if first != summary["curves"]:
+        raise RelfitError(
+            f"{result.path_of('parameters')} has {first:,} rows, and the fit wrote {summary['curves']:,}. "
+            "Run `relfit fit` again."
+        )
+    chosen.close()
+
+    rows, table = (
+        np.concatenate([rows for rows, _ in sample]),
+        pa.concat_batches([each for _, each in sample]),
+    )
+    quantities = {name: to_floats(table.column(name)) for name in (*summary["parameters"], "rmse")}
+    misfit = to_floats(table.column("cost")) / np.maximum(to_numpy(table.column("n_points")), 1)
+    typical = np.argsort(misfit, kind="stable")[_around_the_median(len(rows))]
+    sampled = np.argsort(tickets_of(rows))[:_SAMPLED]
+    # In a small run the worst would be all there is.
+    roles["worst"].sort(key=lambda curve: worst.tolist().index(curve.row))
+    del roles["worst"][len(rows) // 3 :]
+    roles["typical"] = _curves(result, table.take(from_numpy(typical)), rows[typical], "typical")
+    shown: dict[int, Curve] = {}
+    for role in _ROLES:
+        for curve in roles[role]:
+            shown.setdefault(curve.row, curve)
+    return Survey(
+        list(shown.values()),
+        _curves(result, table.take(from_numpy(sampled)), rows[sampled], "sampled"),
+        quantities,
+        longest,
+        voxels,
+    )
+
+
+def _around_the_median(count: int) -> Integers:
+    """Ranks in the middle half, the median first."""
+    shares = sorted(np.linspace(0.25, 0.75, _TYPICAL + 1), key=lambda share: abs(share - 0.5))[:_TYPICAL]
+    return np.array([*dict.fromkeys(int(share * count) for share in shares if count)], np.int64)
+
+
+def _curves(result: Result, block: pa.RecordBatch, rows: Integers, role: str) -> list[Curve]:
+    keys = [key_texts(block.column(name)).to_pylist() for name in result.key_names]
+    return [
+        Curve(int(row), role, tuple(column[k] or "" for column in keys), cells)
+        for k, (row, cells) in enumerate(
+            zip(rows, block.drop_columns(result.key_names).to_pylist(), strict=True)
+        )
+    ]
+
+
+class _Chosen:
+    """The curves that `--curve` names. Where there are no keys, they go by their numbers from 1."""
+
+    def __init__(self, asked: Sequence[str], key_names: Sequence[str]) -> None:
+        self._asked, self._key_names = asked, key_names
+        self._missing, self._seen, self._found = set(asked), 0, 0
+
+    def among(self, block: pa.RecordBatch) -> Integers:
+        wanted = np.zeros(len(block), bool)
+        for text, mask in zip(self._asked, self._masks(block), strict=True):
+            self._missing -= {text} if mask.any() else set()
+            wanted |= mask
+        room = max(MOST_CHOSEN - self._found, 0)
+        self._seen, self._found = self._seen + len(block), self._found + int(wanted.sum())
+        return np.flatnonzero(wanted)[:room]
+
+    def _masks(self, block: pa.RecordBatch) -> Iterator[np.ndarray]:
+        for text in self._asked:
+            if self._key_names:
+                yield matching(block.select(self._key_names), text)
+            else:
+                yield np.arange(len(block)) + self._seen + 1 == (int(text) if text.isdecimal() else 0)
+
+    def close(self) -> None:
+        if self._missing:
+            remedy = f"values of {','.join(self._key_names)}" if self._key_names else "its number, from 1"
+            raise UsageError(f"--curve: no curve has the keys {min(self._missing)!r}. Give {remedy}.")
+        if self._found > MOST_CHOSEN:
+            log.warning(f"--curve matches {self._found:,} curves. The report shows the first {MOST_CHOSEN}.")

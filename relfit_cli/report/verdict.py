@@ -1,0 +1,129 @@
+"""The page's opening, in plain words."""
+
+import math
+from dataclasses import dataclass
+
+from ..engine.problem import FAILURES
+from ..write import advice
+from ..write.summary import Summary
+from ..write.terminal import counted
+from .columns import number
+
+_FAILED = [status.name.lower() for status in FAILURES]
+_WORDS = {
+    "undetermined": "converged, but the data leave some value open",
+    "max_iterations": "did not converge",
+    "no_signal": "had no signal: every value is 0",
+    "too_few_points": "had too few points",
+    "invalid_data": "had data that cannot be fitted",
+    "invalid_start": "had no start at which the model has a value",
+}
+_NOTES = 3
+_ROUNDING = 1e-5
+_BIASED = 0.5
+"""A frame is biased where its mean residual is this share of its root mean square."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: str
+    """good, neutral, caution or bad."""
+    topic: str
+    text: str
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: str
+    headline: str
+    findings: list[Finding]
+
+
+def verdict(summary: Summary, size: float) -> Verdict:
+    """`size` is that of the fitted values, beside which a residual may be mere rounding."""
+    counts, noun = summary["counts"], "cloud" if summary["cloud"] else "curve"
+    fitted, failed = counts["ok"] + counts["undetermined"], sum(counts[status] for status in _FAILED)
+    tried, misfit = fitted + failed, _misfit(summary, size)
+    kind = noun + "s" + " with signal" * bool(counts["no_signal"])
+    if not fitted:
+        headline = f"No {noun} was fitted."
+    elif failed:
+        headline = f"{fitted:,} of {tried:,} {kind} fitted, and {failed:,} failed."
+    else:
+        headline = (
+            f"The {noun} was fitted." if summary["curves"] == 1 else f"All {tried:,} {kind} were fitted."
+        )
+    if any(finding.level == "caution" for finding in misfit):
+        headline += " There is a systematic misfit."
+    findings = [*_outcomes(summary, noun), *misfit, *_noise(summary)]
+    findings += [Finding("caution", "Warning", text) for text in summary["warnings"][:_NOTES]]
+    doubtful = any(finding.level in ("caution", "bad") for finding in findings)
+    bad = not fitted or failed > summary["options"]["max_failed"] * summary["curves"]
+    return Verdict("bad" if bad else "caution" if doubtful else "good", headline, findings)
+
+
+def _outcomes(summary: Summary, noun: str) -> list[Finding]:
+    findings = []
+    for status in (*_FAILED, "undetermined", "no_signal"):
+        if not (count := summary["counts"][status]):
+            continue
+        notes = [each for each in summary["notes"] if each["status"] == status != "no_signal"][:_NOTES]
+        details = tuple(
+            f"{each['curves']:,} with: " * (each["curves"] < count) + each["note"] for each in notes
+        )
+        level, topic = {"undetermined": ("caution", "Undetermined"), "no_signal": ("neutral", "Empty")}.get(
+            status, ("bad", "Failed")
+        )
+        findings.append(Finding(level, topic, f"{counted(count, noun)} {_WORDS[status]}.", details))
+    return findings
+
+
+def _misfit(summary: Summary, size: float) -> list[Finding]:
+    texts = [*map(_sentence, advice.on_misfit(summary)), *_biased_frames(summary, size)]
+    if texts:
+        return [Finding("caution", "Misfit", texts[0], tuple(texts[1:]))]
+    # The tails are measured only where the residuals were many enough to be searched for streaks.
+    if (summary.get("noise") or {}).get("tail_excess") and not summary["cloud"]:
+        return [Finding("good", "Misfit", "The residuals show no systematic misfit.")]
+    return []
+
+
+def _biased_frames(summary: Summary, size: float) -> list[str]:
+    """Both kinds of residual must agree, as each can be biased by a loss that does not suit the noise."""
+    frames = (summary["residuals"] or {}).get("by_frame", [])
+    typical = max((frame["rms"] or 0 for frame in frames), default=0)
+
+    def bias(frame: dict[str, float]) -> float:
+        shares = [
+            frame[f"mean{kind}"] / frame[f"rms{kind}"] for kind in ("", "_scaled") if frame[f"rms{kind}"]
+        ]
+        share = min(shares, key=abs) if len(shares) == 2 and shares[0] * shares[1] > 0 else 0.0
+        clear = (
+            abs(share) > max(_BIASED, 4 / math.sqrt(frame["points"])) and abs(frame["mean"]) > 0.05 * typical
+        )
+        return share if clear else 0.0
+
+    biased = [frame for frame in frames if bias(frame)]
+    if not biased or typical < _ROUNDING * size:
+        return []
+    worst, name = max(biased, key=lambda frame: abs(frame["mean"])), summary["columns"]["x"][0]
+    span = number(worst["start"], 6) + f" to {number(worst['end'], 6)}" * (worst["end"] > worst["start"])
+    unit = summary["units"].get(name, "")
+    place = f"in the frame from {span} {unit}" if summary["framed"] else f"at {name} = {span} {unit}"
+    return [
+        f"The residuals lean to one side in {len(biased)} of {counted(len(frames), 'frame' if summary['framed'] else 'place')}. "
+        f"The data lie furthest {'above' if worst['mean'] > 0 else 'below'} the fit {place.rstrip()}."
+    ]
+
+
+def _noise(summary: Summary) -> list[Finding]:
+    lines = list(map(_sentence, advice.on_noise(summary)))
+    if not lines:
+        return []
+    level = "good" if advice.suits(summary) and len(lines) == 1 else "caution"
+    return [Finding(level, "Noise", lines[0], tuple(lines[1:]))]
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."

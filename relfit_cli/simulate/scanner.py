@@ -1,0 +1,160 @@
+"""A dynamic PET scan in two dimensions: a phantom, a ring of detectors, Poisson hits, and ML-EM for each frame.
+
+The ring is that of Kacsó and Szirmay-Kalos, "Curve Fitting with Minimal Relative Error". It has no attenuation,
+scatter, random coincidences or decay, and the reconstruction knows its geometry exactly.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from ..arrow import from_numpy, from_texts
+from ..batch import Floats, Integers
+from ..errors import UsageError
+from ..models.pet.compartments import exponential_terms
+from ..models.pet.convolution import averaged, responses
+from ..read import result_stem
+from ..write.tables import TableWriter
+from ..write.whole import Staging, is_stream
+from .tacs import Input
+
+DETECTORS, FACED = 90, 47
+LINES = DETECTORS * FACED // 2
+SIDE = 32
+"""Voxels along the image's side."""
+RING_RADIUS = 31.5
+"""In voxels. The outermost lines of response then just pass the image's corners."""
+SECONDS = 600
+BLOOD = Input.sampled_at(np.r_[0.0:120:1, 120 : SECONDS + 1 : 10])
+
+
+class Region(NamedTuple):
+    """An ellipse, in voxels from the image's centre, and its kinetics. Rates are per minute."""
+
+    centre: tuple[float, float]
+    semi_axes: tuple[float, float]
+    fv: float
+    K1: float
+    k2: float
+    k3: float
+    k4: float
+
+
+REGIONS = {
+    "grey": Region((0, 0), (12, 14.5), 0.05, 0.6, 0.9, 0.4, 0.2),
+    "white": Region((0, 0), (8, 10.5), 0.03, 0.25, 0.6, 0.2, 0.15),
+    "lesion": Region((3, 4), (3, 3), 0.08, 0.8, 0.6, 0.6, 0.1),
+}
+"""Each lies over those before it. The rest is air."""
+Y, X = np.divmod(np.arange(SIDE * SIDE), SIDE)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Curves are shaped (voxels, frames), in kBq/mL."""
+
+    edges: Floats
+    clean: Floats
+    reconstructed: Floats
+    hits: int
+
+    def table(self, curves: Floats) -> pa.RecordBatch:
+        names = [f"{start:.10g}-{end:.10g}s" for start, end in pairwise(self.edges)]
+        return _rows({"x": X, "y": Y, **dict(zip(names, curves.T, strict=True))})
+
+
+def scan(hits: float, frames: int, iterations: int, seed: int) -> Scan:
+    """`hits` is the number expected over all lines and frames."""
+    edges = np.linspace(0, SECONDS, frames + 1).round(3)
+    clean = np.array([*(_tissue(region, edges) for region in REGIONS.values()), np.zeros(frames)])[labels()]
+    expected = system_matrix() @ (clean * np.diff(edges))
+    calibration = hits / expected.sum()
+    counts = np.random.default_rng(seed).poisson(calibration * expected)
+    return Scan(edges, clean, ml_em(counts, iterations) / (calibration * np.diff(edges)), int(counts.sum()))
+
+
+def labels() -> Integers:
+    """Each voxel's place in `REGIONS`, which for air is past the end."""
+    label = np.full(SIDE * SIDE, len(REGIONS))
+    for k, region in enumerate(REGIONS.values()):
+        offsets = (np.column_stack([X, Y]) - (SIDE - 1) / 2 - region.centre) / region.semi_axes
+        label[(offsets**2).sum(axis=1) <= 1] = k
+    return label
+
+
+def truth() -> pa.RecordBatch:
+    label = labels()
+    fv, K1, k2, k3, k4 = np.array([*(region[2:] for region in REGIONS.values()), [np.nan] * 5])[label].T
+    values = {"fv": fv, "K1": K1, "k2": k2, "k3": k3, "k4": k4}
+    values |= {"VT": K1 / k2 * (1 + k3 / k4), "Ki": K1 * k3 / (k2 + k3)}
+    region = from_texts([*REGIONS, "air"]).take(from_numpy(label))
+    return _rows({"x": X, "y": Y, **values}).add_column(2, "region", region)
+
+
+@cache
+def system_matrix() -> sparse.csr_array:
+    """The chance that a decay in a voxel is seen on a line, over 9 places in it and 360 directions."""
+    within = (np.mgrid[-1:2, -1:2].reshape(2, -1) / 3)[:, None]
+    x, y = (np.array([X, Y])[:, :, None] - (SIDE - 1) / 2 + within).reshape(2, -1, 1)
+    direction = (np.arange(360) + 0.5) * np.pi / 360
+    # Seen from the centre, a chord's ends lie to either side of its normal.
+    half = np.arccos((y * np.cos(direction) - x * np.sin(direction)) / RING_RADIUS)
+    ends = [np.floor((direction + np.pi / 2 + side * half) * DETECTORS / (2 * np.pi)) for side in (-1, 1)]
+    line = _line_numbers()[ends[0].astype(int) % DETECTORS, ends[1].astype(int) % DETECTORS].reshape(
+        len(X), -1
+    )
+    seen = np.array([np.bincount(each[each >= 0], minlength=LINES) for each in line])
+    return sparse.csr_array(seen.T / line.shape[1])
+
+
+def ml_em(counts: Integers, iterations: int) -> Floats:
+    """The decays in each voxel, from counts shaped (lines, frames)."""
+    forward = system_matrix()
+    backward, sensitivity = forward.T.tocsr(), forward.sum(axis=0)[:, None]
+    image = np.ones((forward.shape[1], counts.shape[1]))
+    for _ in range(iterations):
+        expected = forward @ image
+        image *= backward @ np.divide(counts, expected, out=expected, where=expected > 0) / sensitivity
+    return image
+
+
+def write(path: Path, result: Scan) -> list[Path]:
+    if is_stream(path):
+        raise UsageError("A scan is four files, which a pipe cannot hold. Give -o FILE.")
+    blood = {"time_s": BLOOD.seconds, "plasma": BLOOD.plasma, "whole_blood": BLOOD.whole}
+    beside = {"blood": _rows(blood), "truth": truth(), "clean": result.table(result.clean)}
+    tables = {path: result.table(result.reconstructed)}
+    tables |= {path.with_name(f"{result_stem(path)}.{kind}.csv"): rows for kind, rows in beside.items()}
+    with Staging() as staging:
+        for target, rows in tables.items():
+            writer = TableWriter(staging, target, rows.schema)
+            writer.write(rows)
+            writer.close()
+    return list(tables)
+
+
+def _line_numbers() -> Integers:
+    """For each two detectors, the number of their line of response, or −1."""
+    one, other = np.triu_indices(DETECTORS, 1)
+    facing = np.abs(other - one - DETECTORS // 2) <= FACED // 2
+    numbers = np.full((DETECTORS, DETECTORS), -1)
+    numbers[one[facing], other[facing]] = np.arange(LINES)
+    return np.maximum(numbers, numbers.T)
+
+
+def _tissue(region: Region, edges: Floats) -> Floats:
+    start, end, minutes = edges[:-1] / 60, edges[1:] / 60, BLOOD.seconds / 60
+    phi1, phi2, *rates = exponential_terms(region.K1, region.k2, region.k3, region.k4)
+    tissue = np.maximum(responses(minutes, BLOOD.plasma, np.array(rates), start, end) @ [phi1, phi2], 0)
+    return (1 - region.fv) * tissue + region.fv * averaged(minutes, BLOOD.whole, start, end)
+
+
+def _rows(columns: dict[str, Any]) -> pa.RecordBatch:
+    arrays = [from_numpy(values, np.isfinite(values)) for values in columns.values()]
+    return pa.RecordBatch.from_arrays(arrays, list(columns))
