@@ -214,7 +214,7 @@ def find_errors(
     unit_spread(factor, spread)
     # Differences move each point's model by a small share of its noise, but by more than rounding.
     step = 1e-4 * math.sqrt(measures[CHI_SQUARE]) + 1e-12 * math.sqrt(squared_size(p, system)) + 1e-150
-    noise = math.sqrt(row[DISPERSION])
+    noise, unfixed = math.sqrt(row[DISPERSION]), False
     if noise != noise:
         row[CAUSE] = Cause.EXACT.value
     if SANDWICH:
@@ -225,11 +225,14 @@ def find_errors(
     if noise == noise:
         reach = 1e-4 * math.sqrt(extent.used)
         propagate(p, curve, spread, reach, values, errors)
+        for k in range(OUTPUTS):
+            if not errors[k] < math.inf:
+                errors[k], unfixed = math.nan, unfixed or values[k] == values[k]
     else:
         fill(spread, math.nan, PP)
-    if rank(factor) < extent.free and blank_unfixed(p, curve, system, factor, step, values, errors):
-        return Status.UNDETERMINED.value
-    return Status.OK.value
+    if rank(factor) < extent.free:
+        unfixed |= blank_unfixed(p, curve, system, factor, step, values, errors)
+    return select(unfixed, Status.UNDETERMINED.value, Status.OK.value)
 
 
 def predict_curve(task: Task, c: int, scratch: Vector) -> None:

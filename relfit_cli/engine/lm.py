@@ -17,6 +17,8 @@ from .sums import linearise
 
 FIRST_DAMPING = 1e-3
 LEAST_DAMPING = 1e-30
+LAST_STEP = 1e-8
+"""The share of the cost that a step may promise and still be taken without a look at its end."""
 
 
 @inline
@@ -123,48 +125,84 @@ def rejoin(trial: Vector, curve: Curve, tried: Vector, cost: float, shortfall: f
     return new_cost
 
 
+@inline
+def propose_boldly(
+    p: Vector,
+    curve: Curve,
+    system: Vector,
+    metric: Vector,
+    damping: float,
+    enough: float,
+    root: Vector,
+    trial: Vector,
+) -> tuple[float, float]:
+    """Lowers λ while it alone keeps the promise below `enough`. Returns the promise and λ."""
+    ridge = local(P)
+    while True:
+        for a in range(P):
+            ridge[a] = damping * metric[a]
+        promise, damped = propose(p, curve, system, ridge, root, trial)
+        if promise > enough or not damped or damping <= LEAST_DAMPING:
+            return promise, damping
+        damping *= 1e-3
+
+
+@inline
+def squared_length(p: Vector, trial: Vector, metric: Vector) -> float:
+    length = 0.0
+    for a in range(P):
+        length += metric[a] * (trial[a] - p[a]) * (trial[a] - p[a])
+    return length
+
+
 def levenberg_marquardt(
     p: Vector, curve: Curve, tolerance: float, limit: int, system: Vector
 ) -> tuple[float, int, bool]:
     """Moves p, and leaves its system. Returns the cost (inf at a bad start), the steps, and convergence."""
-    trial, tried, metric, ridge, root = local(STATE), local(SYSTEM), local(P), local(P), local(PP)
+    trial, tried, metric, root = local(STATE), local(SYSTEM), local(P), local(PP)
     copy(p, trial, STATE)
     fill(metric, 0.0, P)
-    cost, damping, promise, noise, steps, refused = math.inf, FIRST_DAMPING, math.inf, 0.0, 0, False
-    while True:
+    cost, damping, promise, noise = math.inf, FIRST_DAMPING, math.inf, 0.0
+    for steps in range(limit + 1):
         new_cost = linearise(trial, curve, tried)
-        if steps > 0 and promise > noise:
-            length = 0.0
-            for a in range(P):
-                length += metric[a] * (trial[a] - p[a]) * (trial[a] - p[a])
+        unseen = promise <= noise  # A gain too small to show in the cost is taken on trust.
+        if steps > 0 and not unseen:
+            length = squared_length(p, trial, metric)
             if SEPARABLE:
                 if steps > 1 and math.inf > new_cost > cost - 0.9 * promise:
                     new_cost = rejoin(trial, curve, tried, new_cost, new_cost - (cost - promise))
             damping = adapt(damping, cost - new_cost, promise, length)
-        # A gain too small to show in the cost is taken on trust.
-        refused = not new_cost < cost + select(promise <= noise, noise, 0.0)
-        if not refused:
+        taken, kept = (
+            new_cost < cost + select(unseen, noise, 0.0),
+            abs(cost - new_cost - promise) < 0.1 * promise,
+        )
+        if taken:
             cost, root[0] = new_cost, -1.0
             copy(trial, p, P)
             copy(tried, system, SYSTEM)
             for a in range(P):
                 metric[a] = larger(system[a * P + a], 0.5 * metric[a])
-        elif steps == 0 or promise <= noise:
+        elif steps == 0 or unseen:
             return cost, steps, steps > 0
-        trusted = select(promise <= noise, promise, math.inf)
-        noise = rounding(p, system, cost)
-        while True:
-            for a in range(P):
-                ridge[a] = damping * metric[a]
-            promise, damped = propose(p, curve, system, ridge, root, trial)
-            if promise > tolerance * cost + noise or refused or not damped or damping <= LEAST_DAMPING:
-                break
-            damping *= 1e-3
-        if not tolerance * cost < promise < 0.9 * trusted or (refused and promise <= noise):
+        last, noise = promise, rounding(p, system, cost)
+        enough = select(taken, LAST_STEP * cost * kept + tolerance * cost + noise, -math.inf)
+        promise, damping = propose_boldly(p, curve, system, metric, damping, enough, root, trial)
+        if (
+            not promise > tolerance * cost
+            or (unseen and promise > 0.9 * last)
+            or (promise <= noise and not taken)
+        ):
             return cost, steps, promise < math.inf
-        if steps == limit:
-            return cost, steps, False
-        steps += 1
+        if (
+            kept
+            and steps < limit
+            and promise < LAST_STEP * cost
+            and promise * (promise / last) < tolerance * cost
+        ):
+            # At this rate the next step would be the last, so it needs no pass of its own.
+            copy(trial, p, P)
+            return cost - promise, steps + 1, True
+    return cost, limit, False
 
 
 @inline

@@ -120,7 +120,7 @@ def judge(p: Vector, curve: Curve, extent: Extent, system: Vector, factor: Vecto
     # A shape's coordinates are often near 0 for no other reason than their origin.
     if (exact and size > 0.0) or (doubtful and not CLOUD):
         step, doubt = max(1e-3 * noise, 1e-10 * size), select(exact, math.inf, DOUBT * noise)
-        drop_idle(p, curve, extent, system, factor, step, doubt)
+        drop_idle(p, curve, factor, step, doubt)
     if rank(factor) < extent.free:
         return FAILED
     return POOR if measures[STREAKS] * math.sqrt(extent.used) > 2.0 and not exact else SOUND

@@ -20,7 +20,7 @@ SAMPLE: int = constant("SAMPLE")
 """Points in a minimal sample, from which a robust loss draws its consensus. P by default."""
 DRAWS: int = constant("DRAWS")
 """How many such samples are drawn."""
-POLISH: int = constant("POLISH", 4)
+POLISH: int = constant("POLISH", 2)
 """Solver steps on each."""
 ROWS: int = constant("ROWS", 0)
 """Rows of x. A model that gives them, with `sample_start`, has its samples copied out of the curve."""

@@ -121,7 +121,7 @@ def sharpen(p: Vector, curve: Curve, settings: Settings, extent: Extent, system:
 
 
 def linearise_plainly(p: Vector, curve: Curve, extent: Extent, system: Vector) -> None:
-    """The system of least squares, under a loss whose own curvature depends on the residuals."""
+    """The system of least squares, in place of that of a smoothed loss."""
     scale, wide = curve.tuning[SCALE], WIDE * extent.size
     curve.tuning[SCALE] = wide
     linearise(p, curve, system)

@@ -10,9 +10,22 @@ import math
 from .algebra import backward, copy, eliminate, fill
 from .device import SCALE, SHAPE, Curve, Vector, inline, local, select, shifted, summing
 from .residuals import robust_scale
-from .slots import DERIVATIVES, KINKED, OUTPUTS, PP, ROBUST, STATE, SYSTEM, P, loss, point, prepare, report
-from .stages import FINEST, Extent, linearise_plainly
-from .sums import add_outer, linearise, scaled, weigh
+from .slots import (
+    COMPONENTS,
+    DERIVATIVES,
+    KINKED,
+    OUTPUTS,
+    PP,
+    ROBUST,
+    STATE,
+    P,
+    loss,
+    point,
+    prepare,
+    report,
+)
+from .stages import FINEST, Extent
+from .sums import add_outer, scaled, weigh
 
 
 @inline
@@ -108,29 +121,32 @@ def propagate(p: Vector, curve: Curve, spread: Vector, step: float, values: Vect
         errors[j] = math.sqrt(errors[j])
 
 
-def drop_idle(
-    p: Vector, curve: Curve, extent: Extent, system: Vector, factor: Vector, step: float, doubt: float
-) -> None:
+def drop_idle(p: Vector, curve: Curve, factor: Vector, step: float, doubt: float) -> None:
     """Leaves out parameters that have next to no effect, such as the rate of a decay that is flat or over.
 
     A `step` far inside the noise takes those out of the range in which the model is linear. It is tried where
     a parameter's size, in the same units, is below `doubt`.
     """
-    moved, other, spread = local(STATE), local(SYSTEM), local(PP)
+    moved, spread = local(STATE), local(PP)
     copy(p, moved, STATE)
     unit_spread(factor, spread)
-    if ROBUST:
-        linearise_plainly(p, curve, extent, system)
     for k in range(P):
         if abs(p[k]) < doubt * spread[k * P + k]:
             for a in range(P):
                 moved[a] = p[a] + step * spread[k * P + a]
-            if ROBUST | KINKED:
-                linearise_plainly(moved, curve, extent, other)
-            else:
-                linearise(moved, curve, other)
-            if not 0.5 * system[k * P + k] <= other[k * P + k] <= 2.0 * system[k * P + k]:
+            if not 0.5 <= effect(moved, curve, k) / effect(p, curve, k) <= 2.0:
                 factor[k * P + k] = 0.0
+
+
+def effect(p: Vector, curve: Curve, k: int) -> float:
+    """The sum of the model's squared slopes in parameter k."""
+    df, state, total = local(DERIVATIVES), prepare(p, curve), 0.0
+    for i in range(curve.n):
+        if curve.weight[i] > 0.0:
+            point(state, curve, i, df)
+            for component in range(COMPONENTS):
+                total += df[component * P + k] ** 2
+    return total
 
 
 def blank_unfixed(
