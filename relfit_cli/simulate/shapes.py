@@ -96,7 +96,7 @@ def scan(scene: Scene) -> Iterator[Block]:
             yield Block(_rows(columns, point_schema), _rows(truth, truth_schema) if last else None)
 
 
-def _rows(columns: Mapping[str, Floats], schema: pa.Schema) -> pa.RecordBatch:
+def _rows(columns: Mapping[str, np.ndarray], schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([from_numpy(columns[name]) for name in schema.names], schema=schema)
 
 

@@ -39,7 +39,7 @@ def scipy_sphere(points):
 
 
 def in_memory(path, **options):
-    """The spheres of a file that is already read, with their errors: the values, and the time on the clock."""
+    """Fits a file that is already read, with errors. Returns the values, the seconds and the CPU seconds."""
     options = Options.of(**options)
     model, curves = build("sphere", read.open_source(path, options.reading), options)
     batches = list(curves.batches())

@@ -44,7 +44,7 @@ def taubin(points: Curve, centroid: Triple, axes: Frame) -> tuple[Triple, float]
 
 @summing
 def regress(points: Curve, centroid: Triple, frame: Frame, count: int, coefficients: Vector) -> None:
-    """The least-squares coefficients of the first `count` of the shape's `terms`. Any that is left open is 0."""
+    """The least-squares coefficients of the shape's first `count` terms. Any that is left open is 0."""
     sums, right, row, matrix = local(TERMS * TERMS), local(TERMS), local(TERMS), local(TERMS * TERMS)
     for j in range(TERMS):
         right[j] = 0.0

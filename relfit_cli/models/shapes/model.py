@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import losses
 from ...batch import Batch, Curves, Floats, Request, Source
-from ...engine.problem import Code, Fits, Problem, Status
+from ...engine.problem import Cause, Code, Fits, Problem, Status
 from ...options import Options
 from ..base import Model, Remark
 from ..constraints import Constraints
@@ -22,7 +22,7 @@ from .shape import Shape
 _FLAT = ("all points are the same", "the points lie on one line", "the points lie in one plane")
 _INSTEAD = ("", "; measure more of it, or fit a line", "; measure more of it, or fit a circle or a plane")
 _LEAST_LENGTH = 3.0
-"""In residuals. A Gaussian blur about a line is a cylinder of radius 1.9, one about a point a sphere of 2.4."""
+"""In residuals. A Gaussian blur about a line fits a cylinder of radius 1.9, and a blob a sphere of 2.4."""
 _LOOSE_DIRECTION = 0.25
 """A standard error in radians. A semi-axis has this where it differs from the next by two of their errors."""
 
@@ -71,13 +71,14 @@ class ShapeModel(Model):
 
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
         shape, name = self.shape, self.name
+        causes = [f"{_FLAT[span]}, which fixes no {name}{_INSTEAD[span]}" for span in range(shape.span)]
         remarks = [
             Remark(
                 fits.refusal == span + 1,
-                f"{flat}, which fixes no {name}{_INSTEAD[span]}",
+                cause,
                 Status.TOO_FEW_POINTS,
             )
-            for span, flat in enumerate(_FLAT[: shape.span])
+            for span, cause in enumerate(causes)
         ]
         remarks.append(
             Remark(fits.refusal == OUT_OF_RANGE, "the cloud's size is not 1e-60 to 1e60; rescale it")
@@ -90,11 +91,15 @@ class ShapeModel(Model):
         open_ended = [
             (
                 flat,
-                f"but for the scatter {_FLAT[shape.span - 1]}, which fixes no {name}{_INSTEAD[shape.span - 1]}",
+                f"but for the scatter {causes[-1]}",
             ),
             (lost, f"the scatter allows quite another {name}; measure more of it{clutter}"),
         ]
-        remarks += [Remark(where, text, Status.UNDETERMINED, self.outputs) for where, text in open_ended]
+        # After a descent that diverged, the residuals are no scatter.
+        settled = fits.cause != Cause.DIVERGED
+        remarks += [
+            Remark(where & settled, text, Status.UNDETERMINED, self.outputs) for where, text in open_ended
+        ]
         for loose in self._loose(fits):
             remarks.append(replace(loose, where=loose.where & ~(flat | lost), status=Status.UNDETERMINED))
         return remarks

@@ -32,17 +32,17 @@ def review(p: Vector, curve: Curve) -> int:
     if ROBUST:
         points = inliers(p, points, local(SUBSET))
         thickness = principal(points)[1][SPAN - 1]
-    noise, margin = scatter(p, points)
+    noise = scatter(p, points)[0]
     if not noise > (ROUNDING * magnitude(curve)) ** 2:
         return 0
     thin = thickness < 10.0 * noise
     if thin and curve.table[PLACED] == 0.0:
-        closer_noise, closer_margin = scatter(p, points if ROBUST else curve)
-        if thickness < closer_margin * closer_noise:
+        closer_noise, margin = scatter(p, points if ROBUST else curve)
+        if thickness < margin * closer_noise:
             return FLAT
     # A sphere, circle, plane or line has no other way to be degenerate than to be thin.
-    if not SPACE_CURVE:  # noqa: SIM102
-        if (thin or P > 4) and margin * noise_share(p, points, math.sqrt(noise)) > 1.0:
+    if not SPACE_CURVE:
+        if (thin or P > 4) and noise_share(p, points, math.sqrt(noise)) > 0.5:
             return LOST_IN_NOISE
     return 0
 
@@ -55,53 +55,50 @@ def inliers(p: Vector, points: Curve, weight: Vector) -> Curve:
 
 
 def scatter(p: Vector, points: Curve) -> tuple[float, float]:
-    """The variance of the noise, and the factor by which another estimate of it may be greater."""
+    """The variance of the noise, and the share of it that a flat cloud's thickness may reach by chance."""
     count = freedom = float(present(points))
     for a in range(P):
         freedom -= select(points.lower[a] < points.upper[a], 1.0 / COMPONENTS, 0.0)
     # The logarithms of two such estimates differ with a standard deviation of 2 / √freedom.
-    margin = min(WIDEST_MARGIN, math.exp(6.0 / math.sqrt(freedom)))
+    margin = min(WIDEST_MARGIN, math.exp(6.0 / math.sqrt(freedom))) * (1.0 - SPAN / count)
     return select(freedom > 0.0, misfit(p, points) * count / (COMPONENTS * freedom), 0.0), margin
 
 
 def noise_share(p: Vector, points: Curve, deviation: float) -> float:
-    """The largest N / A along the directions of A's triangular factor."""
+    """The trace of A⁻¹·N, which is about 1 for each direction that is known from noise alone."""
     system, factor, root, ridge, free = local(SYSTEM), local(PP), local(PP), local(P), local(P)
-    shares, wide = local(P), local(3)
+    wide = local(3)
     # With so wide a scale every point has the same curvature, as under least squares.
     copy(points.tuning, wide, 3)
     wide[SCALE] = WIDE * magnitude(points)
     points = reweighted(points, points.weight, wide)
     for a in range(P):
-        shares[a], ridge[a], free[a] = 0.0, 0.0, select(points.lower[a] < points.upper[a], 1.0, 0.0)
+        ridge[a], free[a] = 0.0, select(points.lower[a] < points.upper[a], 1.0, 0.0)
     accumulate(p, points, 0, points.n, system)
     root[0] = -1.0
     factorise(p, points, system, ridge, free, root, factor)
+    total = 0.0
     for k in range(2 + SPATIAL):
-        add_noise(p, points, k, deviation, factor, shares)
-    largest = 0.0
-    for a in range(P):
-        if factor[a * P + a] > 0.0:
-            largest = max(largest, shares[a] / factor[a * P + a])
-    return largest * loss(0.0, 0.0, wide[SCALE], wide[SHAPE])[2]
+        total += changes(p, points, k, deviation, factor)
+    return total * loss(0.0, 0.0, wide[SCALE], wide[SHAPE])[2]
 
 
 @summing
-def add_noise(p: Vector, points: Curve, k: int, deviation: float, factor: Vector, shares: Vector) -> None:
-    """Adds the squared changes of the derivatives, solved by the factor, as the points move along axis k."""
-    here, there, sums, kept = local(DERIVATIVES), local(DERIVATIVES), local(P), local(PP)
-    copy(shares, sums, P)
-    copy(factor, kept, PP)
+def changes(p: Vector, points: Curve, k: int, deviation: float, factor: Vector) -> float:
+    """Σ Δᵀ·A⁻¹·Δ, where Δ is how a point's derivatives change as it moves along axis k."""
+    here, there = local(DERIVATIVES), local(DERIVATIVES)
     state, origin = prepare(p, points), points.memo[ORIGIN + k]
     points.memo[ORIGIN + k] += deviation
     displaced = prepare(p, points)
     points.memo[ORIGIN + k] = origin
+    total = 0.0
     for i in range(points.n):
         point(state, points, i, here)
         point(displaced, points, i, there)
         for a in range(P):
             there[a] -= here[a]
-        forward(kept, there, P)
+        forward(factor, there, P)
         for a in range(P):
-            sums[a] += points.weight[i] * there[a] * there[a]
-    copy(sums, shares, P)
+            inverse = factor[a * P + a]
+            total += points.weight[i] * there[a] * there[a] * select(inverse > 0.0, 1.0 / inverse, 0.0)
+    return total

@@ -103,7 +103,7 @@ def propose(points: Curve, centroid: Triple, axes: Frame, k: int, obedient: bool
     frame, table = axes, points.table
     if TURNS == 2:
         frame = about(trial_axis(axes, k // WAYS * SCANNED), axes)
-    if TURNS:  # noqa: SIM102
+    if TURNS:
         if table[HEADING] == table[HEADING] and (obedient or points.lower[SHIFTS] == points.upper[SHIFTS]):
             frame = load_frame(table, HEADING) if TURNS == 3 else about(load(table, HEADING + 6), axes)
     centre, frame = guess(points, centroid, frame, k, shifted(p, SHIFTS + TURNS))

@@ -45,7 +45,7 @@ def bend(points: Curve, centroid: Triple, frame: Frame) -> tuple[Triple, Frame]:
 
 
 def guess(points: Curve, centroid: Triple, frame: Frame, k: int, sizes: Vector) -> tuple[Triple, Frame]:
-    """The trial axis is the torus's or, for an elbow, the tube's. The radii are Kåsa's circle of the profile."""
+    """The trial axis is the torus's or, for an elbow, the tube's. Kåsa's circle gives the radii."""
     if k % 2 == 0:
         centre = on_axis(points, centroid, frame)
     else:

@@ -96,7 +96,8 @@ def test_ganders_circle_and_ellipse(published):
     answers = pd.read_csv(folder / "reference.csv").query("origin == 'computed'").set_index("shape")
     circle = fit(folder / "circle.csv", model="circle").parameters.iloc[0]
     ellipse = fit(folder / "ellipse.csv", model="ellipse").parameters.iloc[0]
-    assert (circle.status, ellipse.status) == ("ok", "ok")
+    # Eight rough points: the long semi-axis is 6.5, and its standard error would be 8.9.
+    assert (circle.status, ellipse.status) == ("ok", "undetermined")
     expected = vector(answers.loc["circle"], "cx", "cy", "a", "rms")
     assert vector(circle, "cx", "cy", "radius", "rmse") == pytest.approx(expected, rel=1e-7)
     found = [*vector(ellipse, "cx", "cy", "a", "b", "rmse"), np.radians(ellipse.angle)]
