@@ -137,6 +137,13 @@ def compared(model, x, y, truth, repeats=1, **options):
 
 def main():
     rng = np.random.default_rng(0)
+    _, x, truth, clean = next(kinds(rng, 100_000, 64))
+    y = noisy(rng, clean, 0.05)
+    for kind, model, limit in ("family", "gaussian", 3), ("formula", GAUSSIAN, 20):
+        share, ratio = compared(model, x, y, truth, 3)
+        show(f"100,000 peaks, {kind}: time over that from the truth", ratio, at_most=limit)
+        show(f"100,000 peaks, {kind}: reach the same cost", 100 * share, "%", at_least=99.5)
+    print("  2,000 curves of 64 points with 3% noise that reach the cost of a start at the truth:")
     for model, x, truth, clean in kinds(rng, 2000, 64):
         share, ratio = compared(model, x, noisy(rng, clean, 0.03), truth, 2)
-        show(model, 100 * share, "%", detail=f"{ratio:.1f}× the time from the truth")
+        show(model[:62], 100 * share, "%", detail=f"{ratio:.1f}× the time")

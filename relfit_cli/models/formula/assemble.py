@@ -9,8 +9,8 @@ from .blueprint import PREFIXES, Blueprint
 from .calculus import linear_parameters
 from .graph import ZERO, Node, in_order, leaf, substitute, terms
 from .parse import Formula
-from .roles import FREQUENCY, LOCATION
-from .scales import Draw, draws, wave_row
+from .roles import FREQUENCY, LOCATION, OFFSET
+from .scales import SIGN, Draw, draws, wave_row
 from .symmetry import Rewrite, symmetries
 
 CORNERS = ("min", "max", "abs", "sign", "heaviside")
@@ -69,6 +69,10 @@ def _search_constants(root: Node, linear: list[int], nonlinear: list[Draw], rule
     features = min(sum(draw.role in (LOCATION, FREQUENCY) for draw in nonlinear), len(components))
     cornered = any(node.op in CORNERS and node.parameters for node in in_order([root]))
     tries = 1 if ruled else min(2 * features, 12) if features > 1 else 1 + (count > 2) + cornered
+    signed = sum(
+        draw.role == OFFSET or (draw.role != FREQUENCY and SIGN in in_order([draw.value]))
+        for draw in nonlinear
+    )
     probes = [min(16 * max(len(own), 1 + cornered) ** 2, 256) for own in components]
     return {
         "LINEAR": (*linear, 0),
@@ -86,6 +90,7 @@ def _search_constants(root: Node, linear: list[int], nonlinear: list[Draw], rule
         "TRIES_IF_FEW": max(min(3 * count - 4, 12), tries),
         "SEPARABLE": _bits(frozenset(linear)) if nonlinear else 0,
         "TRIES_IF_POOR": 1 + min(count * (count + 1) // (1 + ruled), 32),
+        "NEGATIVE_SHARE": (0.0, 1.0, 0.6)[min(signed, 2)],
         "WAVES": any(draw.role == FREQUENCY for draw in nonlinear),
         "WAVE_ROW": wave_row(root),
     }

@@ -116,7 +116,7 @@ def judge(trial: Vector, curve: Curve, held: int, wary: bool, best: float, p: Ve
     penalty, blur = select(wary and before > 0.0, (size / before) ** 2, 1.0), 1e-13 * size
     if (squares - blur) * penalty < best and squares < 1e3 * blur:
         squares = project(trial, curve, held)[0]
-    if not 0.0 <= squares * penalty < best:
+    if not 0.0 <= squares * penalty < 0.99999 * best:
         return best
     copy(trial, p, P)
     return squares * penalty

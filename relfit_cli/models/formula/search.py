@@ -32,6 +32,8 @@ AMPLITUDES: int = constant("AMPLITUDES")
 TRIES: int = constant("TRIES")
 TRIES_IF_FEW: int = constant("TRIES_IF_FEW")
 TRIES_IF_POOR: int = constant("TRIES_IF_POOR")
+NEGATIVE_SHARE: float = constant("NEGATIVE_SHARE")
+"""How often a twin probe turns the sign of a parameter."""
 WAVES: bool = constant("WAVES")
 SEARCHED: bool = constant("SEARCHED")
 RULED: bool = constant("RULED")
@@ -93,7 +95,7 @@ def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
     fill(peaks, 1.0, NOTES)
     if way != AMEND:
         clear(p, curve, ~held)
-        _draw(p, curve, ~held, seed, -1, peaks)
+        _draw(p, curve, ~held, seed, -1, False, peaks)
     for step in range(select(way == ALL_AT_ONCE, 1, select(way == AMEND, terms, 2 * terms))):
         term = (step + attempt // 3) % terms
         own = select(way == ALL_AT_ONCE, AMPLITUDES | ~SEPARABLE, TERMS[term]) & ~held
@@ -105,11 +107,14 @@ def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
         waiting, best, probes = waiting & ~own, math.inf, (probes >> thinning + 1) + 1
         for probe in range(probes):
             copy(p, trial, P)
-            one = own & 1 << DRAWN[probe // 2 % len(DRAWN)]
-            chosen = select(one != 0 and probe % 2 == 1 and 2 * probe > probes, one, own)
+            # Negative values are tried as twins of the probe before, so that a tie goes to the positive ones.
+            twin = NEGATIVE_SHARE > 0.0 and probe % 4 == 3
+            like = probe - twin
+            one = own & 1 << DRAWN[like // 4 % len(DRAWN)]
+            chosen = select(one != 0 and (like % 4 == 1 or like % 8 == 6) and 2 * like > probes, one, own)
             chosen = select(probe > 3 and best == math.inf, ~held, chosen)
             if probe > 0 or (way != AMEND and step < terms):
-                _draw(trial, curve, chosen, seed, step * 1024 + probe, peaks)
+                _draw(trial, curve, chosen, seed, step * 1024 + like, twin, peaks)
             best = judge(trial, curve, held | waiting, terms > 1 and attempt > 1, best, p)
 
 
@@ -151,16 +156,16 @@ def _point(curve: Curve, u: float, by_residual: bool) -> int:
     return i
 
 
-def _draw(p: Vector, curve: Curve, chosen: int, seed: int, probe: int, peaks: Vector) -> None:
+def _draw(p: Vector, curve: Curve, chosen: int, seed: int, probe: int, twin: bool, peaks: Vector) -> None:
     """Draws the chosen nonlinear parameters."""
     for place in range(len(DRAWN)):
         k, role, dice = DRAWN[place], ROLES[place], 256 * probe + 4 * place + 1
         if chosen >> k & 1:
             u, v = uniform(seed, dice), uniform(seed, dice + 1)
-            sign = select(probe % 4 == 3 and uniform(seed, dice + 2) < 0.7, -1.0, 1.0)
+            sign = select(twin and uniform(seed, dice + 2) < NEGATIVE_SHARE, -1.0, 1.0)
             located = v < select(role == LOCATION, 0.85, select(role == OFFSET, 0.15, 0.0))
             # Locations mostly share their point, as the two of a spot must.
-            spot = uniform(seed, select(located and probe % 4 != 2, 256 * probe, dice + 3))
+            spot = uniform(seed, select(located and probe % 4 != 1, 256 * probe, dice + 3))
             i = _point(curve, spot, located and probe >= 0 and v > 0.15 * (role == LOCATION))
             size = exp(0.4 + 5.0 * (u - uniform(seed, ~dice)))
             if role <= OFFSET:

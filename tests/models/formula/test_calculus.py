@@ -67,7 +67,7 @@ def test_derivatives_agree_with_sympy(formula):
         ("p0*exp(-p1/x0)", 0, [0, 0, 0]),
         ("1/(1+exp((p0-log(x0))/p1))", 0, [0, 0, 0]),
         ("p0+p0/(1+exp(x0/p1))", 1000, [2, 1, 0]),
-        ("max(x0-p0,0)^p1", 1, [0, 0, 0]),
+        ("max(x0-p0,x0-1)^p1", 1, [0, 0, 0]),
     ],
 )
 def test_derivatives_take_their_limits(formula, x, limits):
