@@ -16,8 +16,8 @@ MISSING = (
 _MISSING = frozenset(MISSING)
 _LONGEST = 400
 
-_NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[ed][+-]?\d+)?|inf|infinity)", re.I | re.A)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?", re.A)
+_NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*|,\d+)?|[.,]\d+)(?:[ed][+-]?\d+)?|inf|infinity)", re.I | re.A)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?", re.A)
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.A)
 _SURE_POINT = re.compile(r"-?\d*\.(\d{1,2}|\d{4,})", re.A)
 _CLOCK = re.compile(r"(-?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?(?: ?([ap])m)?", re.I | re.A)

@@ -311,3 +311,21 @@ def test_a_huge_curve_among_short_ones(read):
     found = read(pa.table({"id": ids, "x": np.zeros(len(ids)), "y": np.arange(len(ids))}), batch_size=100_000)
     assert found.keys == [("a",), ("huge",), ("b",)]
     assert found.y == [[0, 1], list(range(2, 500_002)), [500_002, 500_003, 500_004]]
+
+
+@pytest.mark.parametrize("options", [{}, {"layout": "rows"}])
+@pytest.mark.parametrize("keys", ["i,j,k", "x,y,z"])
+@pytest.mark.parametrize("frames", [2, 3, 9])
+def test_numeric_keys_beside_times_in_the_header(read, keys, frames, options):
+    times = ",".join(map(str, range(frames)))
+    found = read(f"{keys},{times}\n0,0,0,{times}\n0,0,1,{times}\n", **options)
+    assert (found.keys, found.x[0]) == ([("0", "0", "0"), ("0", "0", "1")], list(range(frames)))
+
+
+@pytest.mark.parametrize("names", [("sample", "control"), ("min", "max"), ("cortex", "ROI")])
+def test_a_curve_may_have_the_name_of_a_key_or_a_time(read, names):
+    assert read(f"time,{','.join(names)}\n0,15,2.5\n1,25,3\n2,31,7\n").keys == [(name,) for name in names]
+
+
+def test_time_may_be_the_value(read):
+    assert read("size,time\n1,0.5\n2,0.7\n", x=("size",)).y == [[0.5, 0.7]]

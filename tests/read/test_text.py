@@ -236,3 +236,7 @@ def test_options_overrule_what_is_inferred(read):
 def test_cells_over_several_lines_survive_the_ends_of_chunks(read):
     found = read("id,0s,1s\n" + "".join(f'"{i}\n{"-" * 90}\nend",{i},2\n' for i in range(12_000)))
     assert [y[0] for y in found.y] == list(range(12_000))
+
+
+def test_spaces_after_the_commas_of_whole_numbers(read):
+    assert read("voxel, 0, 1, 3\n1, 7, 8, 9\n2, 4, 5, 6\n").y == [[7, 8, 9], [4, 5, 6]]

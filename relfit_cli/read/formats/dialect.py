@@ -149,7 +149,8 @@ def _numeric_columns(sample: list[Row], leading: list[Row], width: int) -> list[
 def _separator(lines: list[str]) -> str:
     """The one under which most of the text reads as numbers."""
     lines = [line[:2000] for line in lines if line.strip(',;\t "')] or [""]
-    top, body = lines[:100], lines[max(min(len(lines) // 2, len(lines) - 2), 0) :][-30:]
+    top = [line for line in lines[:100] if 2 * sum(map(is_reading, line.split())) < len(line.split())]
+    body = lines[max(min(len(lines) // 2, len(lines) - 2), 0) :][-30:]
 
     def numbers(separator: str) -> int:
         rows = [split(line, separator) for line in body]

@@ -65,7 +65,9 @@ def header_row(rows: list[Row], numeric: list[int], options: ReadOptions) -> int
     ):
         return data
     if above:
-        return max(above, key=lambda i: (len(_words(rows[i], numeric)), names_axes(rows[i]), i))
+        # Of equals, the last row of words is nearest the data, and the first with numbers is not data itself.
+        nearness = {i: -i if readings(rows[i], numeric) else i for i in above}
+        return max(above, key=lambda i: (len(_words(rows[i], numeric)), names_axes(rows[i]), nearness[i]))
     return min(data, len(rows) - 1) if options.header == "yes" else None
 
 
@@ -76,13 +78,14 @@ def _is_wordy(row: Row, numeric: list[int]) -> bool:
     unnamed_index = numeric[0] == 0 and not row[0]
     if not words or len(named) < len(numeric) - unnamed_index:
         return len(words) > max(len(numeric) / 2, 1)
-    return not readings(row, numeric) or 2 * len(words) > len(numeric) or names_axes(row)
+    return not readings(row, numeric) or len(words) > 1 or names_axes(row)
 
 
 def _names_all(row: Row, first: Row, numeric: list[int]) -> bool:
-    """Whether a wordy row is as wide as the data, and no title with a number in it."""
+    """Whether a wordy row is as wide as the data, and no title with one number in it."""
     fits = filled_width(first) - 1 <= filled_width(row) <= max(len(first), numeric[-1] + 1)
-    return fits and not any(map(is_reading, row)) and 2 * len(_words(row, numeric)) >= len(numeric)
+    numbers = sum(map(is_reading, row))
+    return fits and (numbers > 1 or (not numbers and 2 * len(_words(row, numeric)) >= len(numeric)))
 
 
 def _holds_times(row: Row, below: list[Row], numeric: list[int], options: ReadOptions) -> bool:
@@ -101,8 +104,9 @@ def _holds_times(row: Row, below: list[Row], numeric: list[int], options: ReadOp
         return False
     if names_axes(labels) or headers.names_a_key(labels[0]) or (ordered and not row[0]):
         return True
-    if places == numeric[:1] and _words(row, places) and not any(_words(other, places) for other in below):
-        return not options.frames
+    over_numbers = len(_words(row, places)) == len(places) and set(places) <= set(numeric)
+    if over_numbers and not any(_words(other, places) for other in below):
+        return len(places) > 1 or (not options.frames and places == numeric[:1])
     stems = [tuple(re.sub(r"\d+", "0", cell) for cell in cells) for cells in (labels, *under)]
     if not ordered or stems[0] in stems[1:]:
         return False

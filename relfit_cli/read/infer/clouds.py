@@ -37,6 +37,7 @@ def settle(draft: Draft) -> None:
         found = [column for column in named if column]
         if not (named[0] and named[1]):
             found = [] if any(given) else _unnamed_coordinates(draft)
+    found = list(dict.fromkeys(found))
     size = next((size for size in dimensions if size <= len(found)), None)
     if size is None or (size < len(found) and (z or len(plan.x) > 1)):
         needed = " or ".join(map(str, sorted(dimensions)))

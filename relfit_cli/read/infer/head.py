@@ -100,13 +100,19 @@ class Head:
         return bool(self._read(column)[1])
 
     def is_whole(self, column: str) -> bool:
-        values = self._read(column)[0]
+        values = np.nan_to_num(self._read(column)[0])
         return bool((values == np.round(values)).all())
 
     def is_label(self, column: str) -> bool:
         """Whether it holds whole numbers that count the rows or stay the same for long."""
         counts = bool((np.diff(self._read(column)[0]) == 1).all())
         return self.is_whole(column) and (counts or self.is_stepped(column))
+
+    def measures(self, column: str) -> bool:
+        """Whether its numbers differ from row to row as readings do, and as labels and counters do not."""
+        rows = len(self._sample[1])
+        various = rows > 1 and _ROWS_A_CURVE * self._count([column]) > rows and not self.is_label(column)
+        return various and (self.rows() is not None or not self.is_whole(column))
 
     def marks_curves(self, column: str, x: str) -> bool:
         """Whether `column` changes, and only where `x` turns back to begin another curve."""

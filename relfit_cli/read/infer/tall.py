@@ -53,7 +53,7 @@ def _may_label(draft: Draft, column: str, x: str) -> bool:
 
 def _values(draft: Draft, x: str) -> list[str]:
     head, layout = draft.head, draft.options.layout
-    measured = [column for column in draft.measured() if name(column) not in headers.TIMES]
+    measured = _measured(draft, x)
     others = [column for column in measured if name(column) != "weight"]
     measured = others if others or draft.plan.framed else measured
     if headers.find(measured, ["x"]) and len(measured) > 1:
@@ -73,7 +73,18 @@ def _values(draft: Draft, x: str) -> list[str]:
     values = (before if before and all(map(head.is_stepped, after)) else after) or measured[-1:]
     if not values:
         raise head.too_few_numbers()
-    # A curve may bear a name that is usually a key's, such as Mouse.
-    among = filter(headers.names_a_key, _among_values(draft, draft.of_kind(Kind.NUMBER), values))
-    chosen = {*values, *(column for column in among if not head.is_stepped(column))}
-    return [column for column in draft.table.columns if column in chosen]
+    return values
+
+
+def _measured(draft: Draft, x: str) -> list[str]:
+    """A curve may bear a name that is usually a key's, such as `sample`, or a time's if there is no other."""
+    head, plain = draft.head, set(draft.measured())
+    times = headers.TIMES - {"min"} if headers.find(plain, ["max"]) else headers.TIMES
+    measured = [
+        column
+        for column in draft.of_kind(Kind.NUMBER)
+        if name(column) not in times
+        if column in plain
+        or (headers.names_a_key(column) and head.precedes(x, column) and head.measures(column))
+    ]
+    return measured or ([] if draft.plan.framed else draft.measured())
