@@ -104,6 +104,8 @@ class Spelling:
         self._stated = {"point": ".", "comma": ",", None: None}[options.decimal]
         self.shown: str | None = None
         """The decimal mark that the table's own cells show."""
+        self.native: str | None = None
+        """The mark of cells that a format stores as numbers, which its cells of text may not share."""
         self._thousands_known = self._stated is not None
         self._date_order = options.date_order
         self._clock = options.clock
@@ -157,7 +159,7 @@ class Spelling:
     def _number(self, cell: str) -> float:
         if either := _EITHER_MARK.fullmatch(cell):
             fraction, whole = float(cell.replace(",", ".")), float(cell.replace(either[1], ""))
-            if either[1] in (self.decimal, self._stated):
+            if either[1] in (self.decimal, self._stated, self.native):
                 return fraction
             if self._thousands_known:
                 return whole

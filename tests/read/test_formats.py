@@ -190,7 +190,8 @@ def test_a_workbook(read, tmp_path):
     for row in [*rows, [7, day, "OVRFLW"], [7, day.replace(hour=2), 2]]:
         sheet.append([None, *row])
     book.create_sheet("Other").append(["x", "y"])
-    book["Other"].append([1, 2])
+    for row in enumerate([1.234, "1.234,5", "8,125"]):
+        book["Other"].append(row)
     book.save(tmp_path / "book.xlsx")
     found = read(tmp_path / "book.xlsx")
     assert (found.keys, found.x[0], found.y[0]) == (
@@ -199,7 +200,7 @@ def test_a_workbook(read, tmp_path):
         [1.234, pytest.approx(0.3)],
     )
     assert found.notes[1] == "row 6, column od: 'OVRFLW' is not a number"
-    assert read(tmp_path / "book.xlsx", sheet="other").y == [[2]]
+    assert read(tmp_path / "book.xlsx", sheet="other").y == [[1.234, 1234.5, 8.125]]
 
 
 @pytest.mark.parametrize(

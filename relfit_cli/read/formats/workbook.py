@@ -47,7 +47,7 @@ def open_workbook(stream: Stream, options: ReadOptions) -> Table:
     saved = Stream(stream.name, io.BytesIO(text.getvalue().encode()))
     table = TextTable(saved, replace(options, separator="comma", encoding="utf-8"))
     table.row_word = "row"
-    table.spelling.shown = "."
+    table.spelling.native = "."
     if len(names) > 1 and not options.sheet:
         table.assumptions.append(f"sheet {name}, of {cells.listed(names)}")
     return table
