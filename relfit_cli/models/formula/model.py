@@ -61,10 +61,11 @@ class FormulaModel(Model):
             absent |= np.isnan(batch.x[row])
         if not absent.any() and not self.frame_weights:
             return batch.weight
-        factor, counts = np.where(absent, 0.0, 1.0), np.diff(batch.offsets)
+        factor, counts = np.ones(len(absent)), np.diff(batch.offsets)
         if self.frame_weights:
             for begin, count in np.unique(np.stack([batch.x_start, counts], axis=1), axis=0):
-                factor[begin : begin + count] *= self.frame_weights(batch.x[:2, begin : begin + count])
+                factor[begin : begin + count] = self.frame_weights(batch.x[:2, begin : begin + count])
+        factor[absent] = 0
         return (
             batch.weight
             * factor[np.repeat(batch.x_start - batch.offsets[:-1], counts) + np.arange(len(batch.y))]

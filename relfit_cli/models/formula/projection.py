@@ -1,38 +1,17 @@
 """Solves for the parameters that enter linearly, given the others. Compiled.
 
-Starts are judged by least squares, weighted as the loss weighs points near the fit. `work` holds those
-weights, then the residuals of the last projection.
+`work` holds the points' `weights`, then the residuals of the last projection.
 """
 
-import math
-
 from ...engine.algebra import copy, fill, solve_symmetric
-from ...engine.device import SCALE, Curve, Vector, constant, inline, local, select, shifted, smaller, summing
-from ...engine.slots import DIVIDES, P, loss, point, prepare
+from ...engine.device import Curve, Vector, constant, inline, local, select, shifted, summing
+from ...engine.slots import P, point, prepare
 
 LINEAR: tuple[int, ...] = constant("LINEAR")
 """The indices of the linear parameters, and one more entry, as a tuple may not be empty."""
 L: int = constant("L")
 LL: int = constant("LL")
 """L · L + L + 1: room for a matrix and a right-hand side."""
-
-
-@summing
-def weigh_points(curve: Curve) -> None:
-    if DIVIDES:
-        total, least = 0.0, math.inf
-        for i in range(curve.n):
-            size = select(curve.weight[i] > 0.0, abs(curve.y[i] + curve.tuning[SCALE]), 0.0)
-            total, least = total + size, smaller(least, select(size > 0.0, size, math.inf))
-        # With no floor, the lowest values alone would decide.
-        lowest = math.sqrt(least) * math.sqrt(total / curve.n)
-        for i in range(curve.n):
-            size = abs(curve.y[i] + curve.tuning[SCALE]) + lowest
-            curve.work[i] = select(
-                curve.weight[i] > 0.0, curve.weight[i] * loss(size, size, 0.0, 0.0)[2], 0.0
-            )
-    else:
-        copy(curve.weight, curve.work, curve.n)
 
 
 @inline

@@ -31,7 +31,7 @@ def _boxes(curve: Curve, x: Vector, notes: Vector) -> None:
     """
     low, high = _extent(curve, x, -math.inf)
     fill(notes, 0.0, 6)
-    if not 0.0 < high - low < math.inf:
+    if not 1e-290 < high - low < math.inf:
         return
     cells, spacing = curve.n, (high - low) / (curve.n - 1)
     mass, moment = shifted(curve.work, cells), shifted(curve.work, 2 * cells + 2)

@@ -13,9 +13,10 @@ from ...engine.device import Curve, Vector, constant, inline, local, select, shi
 from ...engine.maths import exp, log
 from ...engine.random import uniform
 from ...engine.slots import SOUND, P
-from .projection import bounded, clear, judge, project, weigh_points
+from .projection import bounded, clear, judge, project
 from .roles import EXPONENT, FRACTION, FREQUENCY, LEVEL, LOCATION, OFFSET, PHASE, WIDTH
 from .spectrum import PEAKS, strongest
+from .weights import weigh_points
 
 DRAWN: tuple[int, ...] = constant("DRAWN")
 """The nonlinear parameters, in the order in which they are drawn."""
@@ -128,14 +129,14 @@ def _survey(curve: Curve, peaks: Vector) -> None:
     for i in range(curve.n):
         mean, total = mean + weights[i] * residuals[i], total + weights[i]
     for i in range(curve.n):
-        residuals[i] = select(weights[i] > 0.0, residuals[i] - mean / total, 0.0)
-        squares += weights[i] * residuals[i] * residuals[i]
+        residuals[i] = select(weights[i] > 0.0, (residuals[i] - mean / total) * math.sqrt(weights[i]), 0.0)
+        squares += residuals[i] * residuals[i]
     if WAVES:
         strongest(curve, residuals, running, peaks)
     total, unit = 0.0, 1.0 / math.sqrt(squares)
     for i in range(curve.n):
         near = residuals[max(i - 1, 0)] + 1.5 * residuals[i] + residuals[min(i + 1, curve.n - 1)]
-        square = weights[i] * (near * unit) * (near * unit)
+        square = select(weights[i] > 0.0, near * unit, 0.0) ** 2
         running[i] = total = total + square * square
 
 

@@ -25,7 +25,7 @@ def strongest(curve: Curve, residuals: Vector, room: Vector, peaks: Vector) -> N
             low, high = smaller(low, x[i]), larger(high, x[i])
             finest, last = smaller(finest, select(x[i] == last, math.inf, abs(x[i] - last))), x[i]
     fill(peaks, 0.0, 2 * PEAKS)
-    if not 0.0 < high - low < math.inf:
+    if not 1e-290 < high - low < math.inf:
         return
     spacing, size = (high - low) / (curve.n - 1), 4
     while size < 3 * curve.n:

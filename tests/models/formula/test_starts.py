@@ -60,3 +60,11 @@ def test_a_bound_or_a_partial_start_picks_the_smaller_peak(model):
     assert fitted(model, X, y[None])[0].values[1] == pytest.approx(20, abs=0.1)
     assert fitted(model, X, y[None], bound={"mu": (50, 100)})[0].values[1] == pytest.approx(70, abs=0.1)
     assert fitted(model, X, y[None], {"mu": [68.0]})[0].values[1] == pytest.approx(70, abs=0.1)
+
+
+def test_under_a_robust_loss_a_spike_is_not_taken_for_the_peak():
+    rng = np.random.default_rng(0)
+    x, centres = rng.permutation(X), np.linspace(10, 90, 100)
+    y = np.exp(-0.5 * ((x - centres[:, None]) / 6) ** 2) + rng.normal(0, 0.02, (100, 48))
+    y[np.arange(100)[:, None], rng.integers(0, 48, (100, 3))] += rng.uniform(3, 10, (100, 3))
+    assert np.mean(abs(fitted("gaussian", x, y, loss="cauchy")[0].values[1] - centres) < 1) >= 0.98
