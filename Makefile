@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench experiment kernels
 
 demo: $(VENV)/.installed
 	$(BIN)/relfit fit sample_data/curves.parquet --loss poisson
@@ -19,6 +19,14 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q relfit_cli
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+# Every model under every loss, compiled for a GPU. `make kernels ONLY=2tcm` takes one model.
+kernels: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.benchmarks.cuda $(ONLY)
+
+# Rewrites the figure and the tables of docs/losses.md.
+experiment: $(VENV)/.installed-dev
+	$(BIN)/python docs/experiment.py $(SEEDS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
