@@ -17,6 +17,8 @@ CLEARLY_BETTER = 0.8
 PROMISING = 1.3
 """A cloud's sample whose median is within this factor of the best one's is refined before it is judged."""
 NEAR = 2.5
+TIGHT = 0.03
+"""A median residual below this share of a cloud's size is that of a shape that most points lie on."""
 WIDE = 1e3
 """At this many times the data's size, a robust loss's scale makes it least squares."""
 
@@ -88,12 +90,14 @@ def consensus(p: Vector, curve: Curve, used: int, free: int, size: float, chosen
     if ROWS:
         choose(curve, used, min(used, JURY), curve.seed, chosen)
         jury = gather(curve, chosen, JURY, jurors, wide)
-    count = judged = absolute_residuals(p, jury)
+    count = absolute_residuals(p, jury)
+    least, found = CLEARLY_BETTER * median_after(curve.work, count, free, count), False
+    # Where clutter is near half of a cloud, a rough fit's median is on the clutter, and a lower quantile shows
+    # promise. That judges only while no median is tight, or a smooth wall would beat a shape with more points.
+    nearest = min(count, max(count * 3 // 5, 12 * SAMPLE))
+    least_near = raw = raw_near = math.inf
     if CLOUD:
-        # Where clutter is near half of the points the median is already on it, so a lower quantile judges.
-        judged = min(count, max(count * 3 // 5, 12 * SAMPLE))
-    least, found = CLEARLY_BETTER * median_after(curve.work, count, free, judged), False
-    least_raw = math.inf
+        least_near = CLEARLY_BETTER * median_after(curve.work, count, free, nearest)
     for draw in range(DRAWS):
         seed = curve.seed + 7919 * (draw + 1)
         if ROWS:
@@ -109,15 +113,31 @@ def consensus(p: Vector, curve: Curve, used: int, free: int, size: float, chosen
             descend(trial, sample, 1e-4, POLISH)
         absolute_residuals(trial, jury)
         if CLOUD:
-            if 2 * count_within(curve.work, count, PROMISING * least_raw) > judged + free:
-                least_raw = min(least_raw, median_after(curve.work, count, free, judged))
-                concentrate(trial, jury, free, judged)
-        if 2 * count_within(curve.work, count, least) > judged + free:
-            least, found = median_after(curve.work, count, free, judged), True
+            better = False
+            if below(curve.work, count, free, count, PROMISING * raw) or below(
+                curve.work, count, free, nearest, PROMISING * raw_near
+            ):
+                raw = min(raw, median_after(curve.work, count, free, count))
+                raw_near = min(raw_near, median_after(curve.work, count, free, nearest))
+                concentrate(trial, jury, free, nearest)
+                median = median_after(curve.work, count, free, count)
+                near = median_after(curve.work, count, free, nearest)
+                better = median < least if min(median, least) < TIGHT * size else near < least_near
+                least_near = select(better, near, least_near)
+        else:
+            better = below(curve.work, count, free, count, least)
+        if better:
+            least, found = median_after(curve.work, count, free, count), True
             copy(trial, best, STATE)
     if found:
         copy(best, p, STATE)
     return found
+
+
+@inline
+def below(residuals: Vector, count: int, free: int, kept: int, limit: float) -> bool:
+    """Whether the median of the `kept` smallest residuals is within the limit, without finding it."""
+    return 2 * count_within(residuals, count, limit) > kept + free
 
 
 def concentrate(p: Vector, jury: Curve, free: int, judged: int) -> None:
