@@ -37,7 +37,7 @@ def choose(source: Source, options: Options) -> tuple[Family, str]:
             "Give --blood FILE or --reference NAME, or name another --model."
         )
     log.info(f"{source.name}: trying {len(entrants)} models, as none is named. --model skips this.")
-    solving = replace(options.solving, solver="lm", learning_rate=None, holdout=0.0)
+    solving = replace(options.solving, solver="lm", learning_rate=None, holdout=0.0, device="cpu")
     standings = by_aicc(trials(entrants, solving))
     reweighted = evened(entrants, standings[0].trial.entrant, solving) if solving.loss == "ls" else None
     if reweighted:

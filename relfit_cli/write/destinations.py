@@ -42,6 +42,8 @@ class Destinations:
             return tuple(filter(None, (folder and folder / name, named)))
 
         tables = both(f"parameters.{format}", options.output), both(f"residuals.{ending}", options.residuals)
+        if voxels and is_image(options.output):
+            raise UsageError("-o takes the table. Maps go into the result folder: give --output-dir DIR.")
         for path in (*tables[0], *(path for path in tables[1] if not (voxels and is_image(path)))):
             format_of(path, options.format)
         return cls(folder, *tables, both(SUMMARY, options.summary))

@@ -41,7 +41,7 @@ def write_peaks(path, curves):
 
 
 def write_scan(path, curves):
-    command(*RELFIT, "simulate", "tacs", "--curves", curves, "-o", path, "--quiet")
+    command(*RELFIT, "simulate", "tacs", "--curves", curves, "-o", path)
 
 
 def engine_seconds(path, **values):
@@ -95,7 +95,7 @@ def whole_command(folder, write, curves, **values):
         detail=f"{two.seconds:.2f} s",
     )
 
-    both = fit(large, "-o", parameters, "--residuals", residuals, repeats=1)
+    both = fit(large, "-o", parameters, "--residuals", residuals)
     added = both.cpu_seconds - one.cpu_seconds
     show(
         f"{name}: residuals, over a bare write of them",
@@ -128,7 +128,8 @@ def small_runs(folder):
         at_most=1,
         detail=f"{ours:.2f} s",
     )
-    show("--help", command(*RELFIT, "--help", repeats=5).seconds, "s", at_most=0.15)
+    helped = command(*RELFIT, "--help", repeats=5)
+    show("--help", helped.seconds, "s", at_most=0.15, detail=f"{helped.cpu_seconds:.2f} s of CPU")
     chosen = command(*RELFIT, "fit", curve, repeats=3).seconds
     show("the same with --model auto, over the same script", chosen / theirs, detail=f"{chosen:.2f} s")
 
