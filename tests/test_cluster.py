@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -216,15 +215,31 @@ def test_the_command_takes_a_pipe_and_a_scheduler_file(client, relfit):
 
 
 def test_a_workers_error_is_the_local_one(client):
-    table = decays("columns").rename(columns={"time": "frame_start"}).assign(duration=0.5)
-    table.loc[3000, "duration"] = 5
+    last = Path(data_set(decays("rows")), "part.3.parquet")
+    last.write_bytes(b"PAR1" + bytes(5000) + last.read_bytes()[5004:])
     errors = []
     for options in {}, {"scheduler": client.scheduler.address}:
-        shutil.rmtree("parts", ignore_errors=True)
-        with pytest.raises(RelfitError, match="overlap") as error:
-            relfit_cli.fit(data_set(table), model="exp", batch_size=500, output_dir="results", **options)
+        with pytest.raises(RelfitError, match="parts is truncated or damaged") as error:
+            relfit_cli.fit("parts", model="exp", batch_size=500, output_dir="results", **options)
         errors.append(str(error.value))
     assert errors[0] == errors[1] and not list(Path("results").iterdir())
+
+
+def test_a_worker_without_relfit_is_named_and_left_alive(client):
+    def hide(on):
+        if on:
+            sys.modules["hidden_relfit"], sys.modules["relfit_cli"] = sys.modules.get("relfit_cli"), None
+        elif module := sys.modules.pop("relfit_cli") or sys.modules.pop("hidden_relfit"):
+            sys.modules["relfit_cli"] = module
+
+    before = client.run(os.getpid)
+    client.run(hide, True)
+    try:
+        with pytest.raises(RelfitError, match="The cluster lacks a package"):
+            relfit_cli.fit(decays("long"), model="exp", scheduler=client.scheduler.address)
+    finally:
+        client.run(hide, False)
+    assert client.run(os.getpid) == before
 
 
 def test_a_worker_of_another_version_refuses():

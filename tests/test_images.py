@@ -275,6 +275,7 @@ REFUSED = {
     "has 31 volumes": lambda: {"mask": SCAN},
     "holds 0.1, which is no label": lambda: {"labels": save("m.nii", K1)},
     "several values": lambda: {"model": "srtm", "delay": None, "reference": save("m.nii", I)},
+    "Maps go into the result folder": lambda: {"output": "K1.nii.gz"},
     "--by is for tables": lambda: {"by": "i"},
     "would be a column": lambda: {"fix": {"fv": "blood_volume"}},
     "are for an image": lambda: {"data": voxels(VALUES[3, 3]), "mask": "mask.nii.gz"},

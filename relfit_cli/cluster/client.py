@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import pkgutil
 import time
 import uuid
 import warnings
@@ -80,9 +81,19 @@ class Cluster:
         setup = task.Setup(model, curves.description, options, frozenset(wanted), sections)
         # A task's result, unlike data that was scattered, is made again if it is lost with a worker.
         shared = self.submit(bytes, cloudpickle.dumps(setup))
-        yield from _Run(self, setup, shared).parts(
-            each if sections else ([b] for b in curves.batches() if len(b))
-        )
+        self._check_workers(shared)
+        works = each if sections else ([batch] for batch in curves.batches() if len(batch))
+        yield from _Run(self, setup, shared).parts(works)
+
+    def _check_workers(self, first: Any) -> None:
+        """Waits for one to have run the first task. A worker dies of a task whose code it cannot import."""
+        self.room()
+        with self.explained():
+            first.result()
+            answers = self._client.run(pkgutil.resolve_name, "relfit_cli:__version__", on_error="return")
+            for answer in answers.values():
+                if isinstance(answer, ImportError):
+                    raise answer
 
     def submit(self, function: Any, *arguments: Any) -> Any:
         with self.explained(), warnings.catch_warnings():

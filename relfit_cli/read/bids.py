@@ -25,7 +25,7 @@ def sidecar_files(path: Path | None) -> list[Path]:
 
 
 def _inherited(path: Path) -> list[Path]:
-    """Sidecars for many scans, such as trc-FDG_pet.json, from the data set's root down to the scan's folder."""
+    """Sidecars for many scans, such as trc-FDG_pet.json, from the data set's root downwards."""
     own, above = entities(path).items(), path.absolute().parents[1:4]
     roots = [k for k, folder in enumerate(above) if (folder / "dataset_description.json").is_file()]
     folders = above[: roots[0] + 1] if roots and own else ()
