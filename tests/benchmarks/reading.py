@@ -1,5 +1,8 @@
 """Reading: speed against pyarrow, growth with the input, and memory."""
 
+import gzip
+import resource
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -10,7 +13,7 @@ import pyarrow.parquet as pq
 
 from relfit_cli.batch import Request
 from relfit_cli.options.reading import ReadOptions
-from relfit_cli.read import open_source
+from relfit_cli.read import limits, open_source
 
 from .measure import RELFIT, command, show, timed
 
@@ -119,6 +122,28 @@ def one_huge_curve(folder):
     )
 
 
+def past_the_limits(folder):
+    def capped():
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+    def cpu_seconds():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    path = folder / "past.csv.gz"
+    for what, piece, count, cause in (
+        ("line", b"7" * 2**20, 3000, "line of more than"),
+        ("columns", b"1," * 2**20 + b"1\n", 1500, "columns"),
+        ("header", b"# a comment\n" * 2**16, 4000, "no table in its first"),
+        ("points a curve", b"1,2\n" * 10**6, limits.CURVE_POINTS // 10**6 + 1, "curve or cloud of more than"),
+    ):
+        path.write_bytes(gzip.compress(piece) * count)
+        began = cpu_seconds()
+        run = [*RELFIT, "fit", path, "--model", "line", "-o", "-"]
+        done = subprocess.run(run, preexec_fn=capped, capture_output=True, text=True)
+        assert done.returncode == 1 and cause in done.stderr, done.stderr
+        show(f"refusal under a 2 GB cap, CPU time: {what}", cpu_seconds() - began, "s")
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -128,3 +153,4 @@ def main():
         growth(folder)
         scattered(folder)
         one_huge_curve(folder)
+        past_the_limits(folder)

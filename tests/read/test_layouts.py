@@ -329,3 +329,9 @@ def test_a_curve_may_have_the_name_of_a_key_or_a_time(read, names):
 
 def test_time_may_be_the_value(read):
     assert read("size,time\n1,0.5\n2,0.7\n", x=("size",)).y == [[0.5, 0.7]]
+
+
+def test_scattered_rows_keep_every_digit(read):
+    y = np.concatenate([np.arange(40_000), np.random.default_rng(0).normal(size=39_999), [1e300]])
+    table = pa.table({"id": np.arange(len(y)) % 2, "x": np.arange(len(y)), "y": y})
+    assert read(table, batch_size=60_000).y == [y[::2].tolist(), y[1::2].tolist()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +15,6 @@ from ..headers import SECONDS
 from ..plan import Plan
 from ..spelling import Kind
 from ..table import Table
-
-_ONES = np.ones(0)
 
 
 @dataclass
@@ -46,14 +45,15 @@ class Ragged:
 
 
 def ones(count: int) -> Floats:
-    """Batches share one read-only array, which saves filling it each time."""
-    global _ONES
-    if count > 1 << 21:
-        return np.ones(count)
-    if count > len(_ONES):
-        _ONES = np.ones(count + count // 8)
-        _ONES.flags.writeable = False
-    return _ONES[:count]
+    """Batches share read-only arrays, which saves filling one each time."""
+    return np.ones(count) if count > 1 << 21 else _ones((count - 1).bit_length())[:count]
+
+
+@cache
+def _ones(bits: int) -> Floats:
+    array = np.ones(1 << bits)
+    array.flags.writeable = False
+    return array
 
 
 def all_finite(values: Floats) -> bool:

@@ -3,9 +3,11 @@
 import mmap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ...arrow import from_numpy
 from ...batch import Floats, Integers
@@ -98,14 +100,20 @@ def together(table: Table, blocks: Iterable[Block], seen: SeenKeys | None) -> It
         yield _joined(pending, keys, np.array([0, points]))
 
 
+def returnable(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy in memory that the system gets back the moment it is freed, as an allocator's is not."""
+    if len(values) < 1 << 14:
+        return values  # A process may have only so many maps.
+    copy = np.frombuffer(mmap.mmap(-1, values.nbytes, access=mmap.ACCESS_COPY), values.dtype)
+    copy[:] = values
+    return copy
+
+
 def _set_aside(block: Block) -> Block:
-    """A block within one curve, in memory that the system gets back the moment it is freed."""
-    numbers = np.frombuffer(
-        mmap.mmap(-1, 8 * len(block) * len(block.numbers), access=mmap.ACCESS_COPY)
-    ).reshape(-1, len(block))
-    np.stack(block.numbers, out=numbers)
+    """For a block that lies within one curve."""
+    numbers = list(map(returnable, block.numbers))
     keys = [pa.concat_arrays([key[:1]]) for key in block.keys]
-    return Block(keys, list(numbers), block.faults, range(len(block)))
+    return Block(keys, numbers, block.faults, range(len(block)))
 
 
 def _joined(blocks: list[Block], keys: list[pa.Array], offsets: Integers) -> Groups:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ...arrow import from_numpy, to_numpy
 from ...batch import Floats, Integers
@@ -11,7 +12,9 @@ from ...errors import RelfitError
 from .. import cells, limits
 from ..table import Block, Table
 from .assemble import too_long
-from .grouping import Groups, pieces
+from .grouping import Groups, pieces, returnable
+
+Column = NDArray[np.floating]
 
 _ROW_BITS = 32
 
@@ -21,12 +24,12 @@ class Scattered:
 
     def __init__(self, table: Table, blocks: Iterable[Block]) -> None:
         keys: list[list[pa.Array]] = []
-        numbers: list[list[Floats]] = []
+        numbers: list[list[Column]] = []
         self._faults: dict[int, dict[int, str]] = {}
         rows = 0
         for block in blocks:
             keys.append(block.keys)
-            numbers.append(block.numbers)
+            numbers.append([returnable(_narrowed(values)) for values in block.numbers])
             for column, notes in block.faults.items():
                 self._faults.setdefault(column, {}).update({rows + row: note for row, note in notes.items()})
             rows += len(block)
@@ -34,7 +37,7 @@ class Scattered:
                 raise RelfitError(f"{table.name} has over {rows:,} scattered rows. Sort it by its keys.")
         self._keys: list[pa.Array] = []
         self._order = self._offsets = np.zeros(1, np.int64)
-        self._numbers: list[Floats] = []
+        self._numbers: list[Column] = []
         if rows:
             self._sort(keys, rows)
             self._numbers = [_drained(numbers) for _ in range(len(numbers[0]))]
@@ -78,7 +81,7 @@ class Scattered:
             rows = self._order[self._offsets[start] : self._offsets[stop]]
             numbers = np.empty((len(self._numbers), len(rows)))
             for column, target in zip(self._numbers, numbers, strict=True):
-                column.take(rows, out=target, mode="clip")
+                target[:] = column.take(rows)
             faults = {
                 column: self._notes(notes, numbers[column], rows) for column, notes in self._faults.items()
             }
@@ -95,8 +98,18 @@ class Scattered:
         }
 
 
-def _drained(blocks: list[list[Floats]]) -> Floats:
-    """Takes the first column out of every block."""
-    column = np.concatenate([block.pop(0) for block in blocks])
-    pa.default_memory_pool().release_unused()
+def _narrowed(values: Floats) -> Column:
+    """In half the memory, where that loses nothing."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32)
+    return narrow if np.array_equal(narrow, values, equal_nan=True) else values
+
+
+def _drained(blocks: list[list[Column]]) -> Column:
+    """Moves the first column out of every block."""
+    column = np.empty(sum(len(block[0]) for block in blocks), max(block[0].dtype for block in blocks))
+    start = 0
+    for block in blocks:
+        column[start : start + len(block[0])] = block[0]
+        start += len(block.pop(0))
     return column
