@@ -10,7 +10,7 @@ from relfit_cli.simulate.tacs import EDGES, Input, Voxels, write_tacs
 
 from .measure import RELFIT, command, show
 
-VOXELS, SCANS, REGIONS = 200_000, 1_000, 6
+VOXELS, SCANS, REGIONS = 400_000, 1_000, 6
 MODELS = {
     "2tcm-irr": (),
     "1tcm": (),

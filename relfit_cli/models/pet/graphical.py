@@ -16,7 +16,7 @@ from ...options import Options
 from ...options.modelling import ModelOptions
 from ..base import Model, Remark
 from . import recipes
-from .areas import error_inflation, plasma_areas, tissue_areas
+from .areas import plasma_areas, tissue_areas
 from .blood import Blood
 from .convolution import averaged
 from .frames import Frames
@@ -27,6 +27,8 @@ from .study import Part, Study, span
 
 _STRAIGHT = 0.01
 """How far from the line a point of the mean curve may lie, as a share of its ordinate."""
+_CURVES_AT_ONCE = 2048
+"""So that the temporary arrays stay in the cache."""
 _WEIGH_THEMSELVES = ("poisson", "relative", "log", "gamma")
 
 
@@ -55,7 +57,9 @@ class Graphical(PetModel):
                 f"{self.name} takes {self.given} as a positive fixed value. Use --fix {self.given}=0.05."
             )
         self.bounds = constraints.limits({})
-        self.code = Code(recipes.straight_line, (len(self.outputs) == 3,), 2, len(self.outputs))
+        self.code = Code(
+            recipes.straight_line, (isinstance(self, Logan), "BPND" in self.outputs), 2, len(self.outputs)
+        )
 
     @classmethod
     def build(cls, source: Source, options: Options) -> tuple[Model, Curves]:
@@ -89,7 +93,10 @@ class Graphical(PetModel):
 
     def pose(self, batch: Batch) -> Problem:
         batch, parts = self.study.pose(batch)
-        weight, tables = batch.weight.copy(), np.empty(3 * len(batch.y) + 1)
+        weight = batch.weight.copy()
+        tables = np.empty(
+            sum((len(part.group.curves) + 1) * (3 * len(part.frames.start) + 1) for part in parts) + 1
+        )
         given = self.constraints.arrays([self.given], {}, batch, self.constant_names)[0]
         invalid = dict(batch.invalid)
         if self.given in self.constraints.fix:
@@ -99,23 +106,21 @@ class Graphical(PetModel):
             )
         starts, filled = np.zeros(len(batch), np.int64), 0
         for part in parts:
-            scan, group, frames = part.scan, part.group, part.frames
-            scan.t_star = scan.t_star if self._t_star is None else self._t_star
-            values = group.take(batch.y)
-            rows = tables[filled : filled + 3 * values.size].reshape(len(values), 3, -1)
-            starts[group.curves] = filled + rows[0].size * np.arange(len(values))
-            filled += rows.size
-            own = given[group.curves] if len(given) > 1 else given
-            late = frames.start >= (scan.t_star or 0) - 1e-6
-            rows[:, 0], abscissa, factor = self._terms(scan, part.blood, frames, values, own)
-            usable = (factor > 0) & np.isfinite(abscissa) & np.isfinite(factor)
-            rows[:, 2] = np.where(usable, factor, 0)
-            rows[:, 1] = np.where(usable, abscissa, 0) * rows[:, 2]
-            weights = (
-                np.divide(1, factor**2, out=np.zeros(values.shape), where=usable) if self._plain else usable
-            )
-            empty = ~values.any(axis=1, keepdims=True)
-            group.put(weight, group.take(weight) * np.where(empty, 1, weights * late))
+            part.scan.t_star = part.scan.t_star if self._t_star is None else self._t_star
+            group, frames = part.group, part.frames
+            count, size = len(group.curves), 3 * len(frames.start) + 1
+            block = tables[filled : filled + (count + 1) * size].reshape(count + 1, size)
+            starts[group.curves] = filled + size * np.arange(count)
+            filled += block.size
+            noise = 1 / np.where(frames.widths > 0, frames.widths * frames.exposure, np.inf)
+            block[-1, :-1] = np.concatenate([np.argsort(frames.start), frames.widths, noise])
+            block[:, -1] = size * np.arange(count, -1, -1)
+            values, weights = group.take(batch.y), group.take(weight)
+            for first in range(0, count, _CURVES_AT_ONCE):
+                some = slice(first, min(first + _CURVES_AT_ONCE, count))
+                own = given[group.curves[some]] if len(given) > 1 else given
+                weights[some] *= self._tabulate(part, values[some], own, block[some, :-1])
+            group.put(weight, weights)
         given, lower, upper = self.limits(batch)
         return PetProblem(
             replace(batch, weight=weight, invalid=invalid), given, lower, upper, tables, starts, parts
@@ -124,6 +129,18 @@ class Graphical(PetModel):
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
         text = "too few frames above 0 start after t*: lower --t-star, which is in minutes"
         return [*super().remarks(problem, fits), Remark(fits.status == Status.TOO_FEW_POINTS, text)]
+
+    def _tabulate(self, part: Part, values: Floats, given: Floats, table: Floats) -> Floats:
+        """Fills each curve's rows of the table, and returns the weights that the plot gives its points."""
+        n = values.shape[1]
+        table[:, :n], abscissa, factor = self._terms(part.scan, part.blood, part.frames, values, given)
+        usable = (factor > 0) & np.isfinite(abscissa) & np.isfinite(factor)
+        factor = np.where(usable, factor, 0)
+        table[:, n : 2 * n], table[:, 2 * n :] = np.where(usable, abscissa, 0) * factor, factor
+        usable &= part.frames.start >= (part.scan.t_star or 0) - 1e-6
+        weights = np.divide(1, factor**2, out=np.zeros(factor.shape), where=usable) if self._plain else usable
+        # A curve of zeros keeps its points, so that it is told from one with too few.
+        return np.where(values.any(axis=1, keepdims=True), weights, 1)
 
     def _terms(
         self, scan: Scan, blood: Blood, frames: Frames, values: Floats, given: Floats
@@ -176,30 +193,10 @@ class Logan(Graphical):
         return plasma_areas(blood, start, end)
 
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
-        assert isinstance(problem, PetProblem)
-        if not self.constraints.fix.keys() & self.outputs:
-            for part in problem.parts:
-                self._widen_errors(problem, part, fits)
         loose = (fits.status == Status.OK) & (fits.errors[0] > np.abs(fits.values[0]) / 2)
         text = f"{self.outputs[0]} is not determined, as its error is over half of it: lower --t-star"
         unknown = (self.outputs[0], *self.outputs[2:])
         return [*super().remarks(problem, fits), Remark(loose, text, Status.UNDETERMINED, unknown)]
-
-    def _widen_errors(self, problem: PetProblem, part: Part, fits: Fits) -> None:
-        assert problem.table_start is not None
-        curves, values = part.group.curves, part.group.take(problem.batch.y)
-        table = problem.tables[problem.table_start[curves[0]] :][: 3 * values.size]
-        offset, along, across = table.reshape(len(curves), 3, -1).transpose(1, 0, 2)
-        tissue, weights = values - offset, part.group.take(problem.batch.weight)
-        if not self._plain:
-            weights = np.where(weights > 0, weights / np.abs(values), 0)
-        per_area = np.where(weights > 0, weights * across / tissue, 0)
-        for outputs, own, other in (np.s_[::2], along, across), (np.s_[1:2], across, along):
-            shared = (weights * own * other).sum(axis=1) / (weights * other * other).sum(axis=1)
-            influence = per_area * (own - shared[:, None] * other)
-            fits.errors[outputs, curves] *= error_inflation(
-                part.frames, tissue / part.frames.exposure, influence, fits.values[1, curves]
-            )
 
 
 class ReferenceLogan(Logan):

@@ -1,5 +1,6 @@
 """Finds the curves of a batch that share a scan and frames, and so a table."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from ...arrow import from_numpy, to_numpy
-from ...batch import Batch, Floats, Integers
+from ...arrow import from_numpy, from_texts, to_numpy
+from ...batch import Batch, Floats, Integers, Mask
 from ...read.cells import key_texts
 
 Key = tuple[str, ...]
@@ -41,6 +42,9 @@ def groups_of(batch: Batch, keys: Sequence[str], rows: int) -> Iterator[Group]:
     """By these key columns and the leading rows of x. Curves with no point are left out."""
     labels, texts = distinct_keys(batch.keys, keys, len(batch))
     lengths = np.diff(batch.offsets)
+    if len(texts) == 1 and len(batch) and lengths[0] and not batch.x_start.any() and not np.ptp(lengths):
+        yield Group(batch, np.arange(len(batch)), texts[0], batch.x[:rows, : lengths[0]])
+        return
     members: dict[tuple[int, bytes], list[Integers]] = {}
     for length in np.unique(lengths[lengths > 0]):
         curves = np.flatnonzero(lengths == length)
@@ -57,6 +61,17 @@ def groups_of(batch: Batch, keys: Sequence[str], rows: int) -> Iterator[Group]:
             )
     for (label, content), runs in members.items():
         yield Group(batch, np.concatenate(runs), texts[label], np.frombuffer(content).reshape(rows, -1))
+
+
+def is_named(column: pa.Array, name: str) -> Mask:
+    """Which keys are this name, in any case."""
+    if pa.types.is_integer(column.type) and not column.null_count:
+        # Spelling a million voxels' numbers would take as long as fitting them.
+        number = int(name) if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", name) else None
+        return np.zeros(len(column), bool) if number is None else to_numpy(column) == number
+    import pyarrow.compute as pc
+
+    return to_numpy(pc.is_in(pc.utf8_lower(key_texts(column)), from_texts([name.lower()])))
 
 
 def distinct_keys(table: pa.RecordBatch, names: Sequence[str], count: int) -> tuple[Integers, list[Key]]:

@@ -14,7 +14,7 @@ from ...options import Options
 from ...options.modelling import ModelOptions
 from ..base import Model, Remark
 from ..constraints import Constraints
-from .grouping import distinct_keys
+from .grouping import is_named
 from .study import Part, Study
 
 _RATES = ("alpha1", "alpha2", "k2", "k3", "k4", "k2prime")
@@ -85,8 +85,7 @@ class PetModel(Model):
     def is_reference(self, batch: Batch) -> Mask:
         assert self.study.reference is not None
         column, name = self.study.reference
-        labels, keys = distinct_keys(batch.keys, [column], len(batch))
-        return np.array([key.lower() == name.lower() for (key,) in keys])[labels]
+        return is_named(batch.keys[column], name)
 
     def record(self) -> dict[str, Any]:
         limits = {

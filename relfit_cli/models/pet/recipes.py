@@ -6,7 +6,7 @@ from typing import Any
 def _slots(module: Any, **more: Any) -> dict[str, Any]:
     from .spline import silent
 
-    names = ("setup", "start", "prepare", "point", "report", "MEMO")
+    names = ("silent", "setup", "start", "prepare", "point", "report", "MEMO")
     return {
         "silent": silent,
         **{name: getattr(module, name) for name in names if hasattr(module, name)},
@@ -43,7 +43,7 @@ def reference_tissue(by_k2prime: bool, by_binding: bool) -> dict[str, Any]:
     return _slots(reference_tissue, BY_K2PRIME=by_k2prime, BY_BINDING=by_binding)
 
 
-def straight_line(with_binding: bool) -> dict[str, Any]:
+def straight_line(logan: bool, with_binding: bool) -> dict[str, Any]:
     from . import straight_line
 
-    return _slots(straight_line, silent=straight_line.silent, WITH_BINDING=with_binding)
+    return _slots(straight_line, LOGAN=logan, WITH_BINDING=with_binding)

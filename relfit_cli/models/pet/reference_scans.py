@@ -14,7 +14,7 @@ from ...read.conventions import is_image
 from ...read.image import ImageSource
 from .blood import from_reference
 from .frames import Clock
-from .grouping import Key
+from .grouping import Key, distinct_keys, is_named
 from .scans import Scan, Scans, scan_name
 
 
@@ -38,20 +38,18 @@ def reference_scans(curves: Curves, clock: Clock, name: str, source: str) -> tup
     found: dict[str, list[tuple[Key, Floats, Floats]]] = {}
     tables = []
     for batch in curves.batches():
-        texts = [key_texts(column) for column in batch.keys.columns]
-        tables.append(texts)
-        for key, column in zip(keys, texts, strict=True):
-            matches = pc.equal(pc.utf8_lower(column), from_texts([name.lower()])[0])
-            for c in pc.indices_nonzero(matches).to_pylist():
+        tables.append(batch.keys)
+        for key in keys:
+            for c in np.flatnonzero(is_named(batch.keys[key], name)).tolist():
                 first, last, begin = batch.offsets[c], batch.offsets[c + 1], batch.x_start[c]
                 values = np.where(c in batch.invalid, np.nan, batch.y[first:last])
-                row = tuple(text[c].as_py() or "" for text in texts)
+                row = distinct_keys(batch.keys.slice(c, 1), keys, 1)[1][0]
                 found.setdefault(key, []).append(
                     (row, batch.x[:2, begin : begin + last - first].copy(), values)
                 )
     if not found:
         examples = (
-            ", ".join(dict.fromkeys(map(str, tables[0][-1][:6].to_pylist()))) if keys and tables else ""
+            ", ".join(dict.fromkeys(map(str, tables[0][keys[-1]][:6].to_pylist()))) if keys and tables else ""
         )
         raise RelfitError(
             f"--reference: {source} has no curve named {name!r}. "
@@ -67,7 +65,7 @@ def reference_scans(curves: Curves, clock: Clock, name: str, source: str) -> tup
     def tells_scans(k: int) -> bool:
         """Not so a column, such as a region's number, whose values for the references no other curve has."""
         own = from_texts({row[k] for row, _, _ in references})
-        return sum(pc.is_in(texts[k], own).true_count for texts in tables) > len(references)
+        return sum(pc.is_in(key_texts(table[k]), own).true_count for table in tables) > len(references)
 
     shared = [k for k, key in enumerate(keys) if key != column and tells_scans(k)]
     names = tuple(keys[k] for k in shared)

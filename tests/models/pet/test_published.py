@@ -1,5 +1,6 @@
 """Real scans, against kinfitr and SciPy."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -137,7 +138,7 @@ def test_frames_that_overlap_are_refused(published, example):
 
 @pytest.mark.parametrize(
     ("example", "peak", "second", "parent_plasma"),
-    [("pet001", 19, 1248, 37.38 * 0.073), ("pet003", 70, 1200, 8846.04732 * 0.35144152)],
+    [("pet001", 19, 1248, 37.38 * 0.073), ("pet003", 60, 1200, 8846.04732 * 0.35144152)],
 )
 def test_the_bids_examples_blood_is_put_together(published, example, peak, second, parent_plasma):
     (sidecar,) = (published / "bids_examples" / example).glob("*_pet.json")

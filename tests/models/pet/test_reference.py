@@ -55,3 +55,9 @@ def test_a_reference_that_is_missing_is_refused():
         fit(reference=None)
     with pytest.raises(UsageError, match="uses blood"):
         fit(model="2tcm")
+
+
+def test_a_number_names_the_reference_among_numbered_curves():
+    found = fit(voxels(TABLE.iloc[:, 2:].T.to_numpy()), reference="0")
+    np.testing.assert_allclose(found[NAMES][1:], TRUTHS, rtol=3e-3)
+    assert list(found.note.str.contains("reference curve itself")) == [True] + [False] * 4
