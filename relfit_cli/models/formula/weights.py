@@ -17,7 +17,7 @@ def weigh_points(curve: Curve) -> None:
         _by_size(curve)
     if ROBUST:
         _against_spikes(curve)
-    if KINKED:  # noqa: SIM102 (a constant alone drops its branch before compiling)
+    if KINKED:
         if curve.tuning[SHAPE] < 2.0:
             _against_spikes(curve)
 
