@@ -111,7 +111,7 @@ def _of_one_scan(
     kept, scan = np.ones(len(table), bool), []
 
     def distinct(rows: np.ndarray) -> int:
-        return np.count_nonzero(np.diff(np.sort(place[rows]), prepend=-1))
+        return int(np.count_nonzero(np.diff(np.sort(place[rows]), prepend=-1)))
 
     for name in result.key_names:
         if distinct(kept) == kept.sum() or name in (axis.name for axis in axes):

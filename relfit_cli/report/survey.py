@@ -63,8 +63,11 @@ def survey(result: Result, asked: Sequence[str]) -> Survey:
     chosen, voxels = _Chosen(asked, result.key_names), Voxels(result.key_names)
     roles: dict[str, list[Curve]] = {role: [] for role in _ROLES}
     seen: Counter[Status] = Counter()
+    needed = {*result.key_names, *summary["parameters"], "status", "note", "cost", "rmse", "n_points"}
     sample, first, longest = [], 0, 0
     for block in result.blocks("parameters"):
+        if not needed <= set(block.schema.names):
+            raise _changed(result)
         rows, status = np.arange(first, first + len(block)), statuses(block)
         examples = {each: np.flatnonzero(status == each)[: _EXAMPLES - seen[each]] for each in Status}
         seen.update({each: len(at) for each, at in examples.items()})
@@ -82,11 +85,13 @@ def survey(result: Result, asked: Sequence[str]) -> Survey:
         voxels.add(block, status != Status.NO_SIGNAL)
         longest = max(longest, int(to_numpy(block.column("n_points")).max(initial=0)))
         first += len(block)
-    if first != summary["curves"]:
-        raise RelfitError(
-            f"{result.path_of('parameters')} has {first:,} rows, and the fit wrote {summary['curves']:,}. "
-            "Run `relfit fit` again."
-        )
+    # Rows are matched to their residuals by place, which sorting them in a spreadsheet would undo.
+    rmse = {curve.row: curve.cells["rmse"] for curve in roles["worst"]}
+    found, stored = (
+        np.array(each, float) for each in ([*map(rmse.get, worst)], [w["rmse"] for w in summary["worst"]])
+    )
+    if first != summary["curves"] or not np.allclose(found, stored, 1e-3, 0, equal_nan=True):
+        raise _changed(result)
     chosen.close()
 
     rows, table = (
@@ -112,6 +117,10 @@ def survey(result: Result, asked: Sequence[str]) -> Survey:
         longest,
         voxels,
     )
+
+
+def _changed(result: Result) -> RelfitError:
+    return RelfitError(f"{result.path_of('parameters')} was changed after the fit. Run `relfit fit` again.")
 
 
 def _around_the_median(count: int) -> Integers:

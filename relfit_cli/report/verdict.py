@@ -109,10 +109,10 @@ def _biased_frames(summary: Summary, size: float) -> list[str]:
         return []
     worst, name = max(biased, key=lambda frame: abs(frame["mean"])), summary["columns"]["x"][0]
     span = number(worst["start"], 6) + f" to {number(worst['end'], 6)}" * (worst["end"] > worst["start"])
-    unit = summary["units"].get(name, "")
+    unit, noun = summary["units"].get(name, ""), "frame" if summary["framed"] else "place"
     place = f"in the frame from {span} {unit}" if summary["framed"] else f"at {name} = {span} {unit}"
     return [
-        f"The residuals lean to one side in {len(biased)} of {counted(len(frames), 'frame' if summary['framed'] else 'place')}. "
+        f"The residuals lean to one side in {len(biased)} of {counted(len(frames), noun)}. "
         f"The data lie furthest {'above' if worst['mean'] > 0 else 'below'} the fit {place.rstrip()}."
     ]
 

@@ -67,6 +67,7 @@ def _curve(result: Result, curve: Curve, points: Points) -> View:
     names = [name for name in summary["columns"]["x"] if name in columns]
     values = {"observed": columns["observed"], "fitted": columns["fitted"]}
     view = {"y_label": labelled(summary["columns"]["y"], value_unit(summary)), "unit": value_unit(summary)}
+    x: np.ndarray
     if summary["framed"]:
         x = (columns[names[0]] + columns[names[1]]) / 2
     else:
@@ -131,7 +132,7 @@ class _Between(Grid):
 
 
 def _add_smooth_curves(result: Result, views: dict[int, View]) -> None:
-    """With their 95% bands. A frame's fitted value is an average, which no curve of instants passes through."""
+    """With their 95% bands. A frame's value is an average, so frames keep their own fitted values."""
     sparse = {
         row: view
         for row, view in views.items()

@@ -1,7 +1,7 @@
-"""A dynamic PET scan in two dimensions: a phantom, a ring of detectors, Poisson hits, and ML-EM for each frame.
+"""A dynamic PET scan in 2-D: a phantom, a ring of detectors, Poisson hits, and ML-EM for each frame.
 
-The ring is that of Kacsó and Szirmay-Kalos, "Curve Fitting with Minimal Relative Error". It has no attenuation,
-scatter, random coincidences or decay, and the reconstruction knows its geometry exactly.
+The ring is that of Kacsó and Szirmay-Kalos, "Curve Fitting with Minimal Relative Error". It has no
+attenuation, scatter, randoms or decay, and the reconstruction knows its geometry exactly.
 """
 
 from dataclasses import dataclass

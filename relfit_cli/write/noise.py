@@ -202,7 +202,7 @@ def _growth(differences: _Differences) -> tuple[Floats, Floats]:
 
 
 def _follows_noise(differences: _Differences) -> bool:
-    """Whether the fitted values vary more by noise than by shape. Any skewed noise then seems to grow with them."""
+    """Whether the fits vary more by noise than by shape. Any skewed noise then seems to grow with them."""
     curve, logs = differences.curve, np.log(np.abs(differences.fitted))
     count = np.bincount(curve)[curve]
     by_noise = np.sum((differences.size / differences.fitted) ** 2 * _USUAL_PARAMETERS / (count + 2))
