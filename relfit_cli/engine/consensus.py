@@ -92,7 +92,7 @@ def consensus(p: Vector, curve: Curve, used: int, free: int, size: float, chosen
         jury = gather(curve, chosen, JURY, jurors, wide)
     count = absolute_residuals(p, jury)
     least, found = CLEARLY_BETTER * median_after(curve.work, count, free, count), False
-    # Where clutter is near half of a cloud, a rough fit's median is on it, but a lower quantile shows promise.
+    # Where clutter is near half of a cloud, a rough fit's median is on it; a lower quantile shows promise.
     # That judges only while no median is tight, or a smooth wall would beat a shape with more points.
     nearest = min(count, max(count * 3 // 5, 12 * SAMPLE))
     least_near = raw = raw_near = math.inf

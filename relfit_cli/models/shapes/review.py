@@ -40,9 +40,9 @@ def review(p: Vector, curve: Curve) -> int:
         closer_noise, margin = scatter(p, points if ROBUST else curve)
         if thickness < margin * closer_noise:
             return FLAT
-    # A sphere, circle, plane or line has no other way to be degenerate than to be thin.
+    # A sphere, circle, plane or line has no way to be degenerate but to be thin, and needs less margin.
     if not SPACE_CURVE:
-        if (thin or P > 4) and noise_share(p, points, math.sqrt(noise)) > 0.5:
+        if (thin or P > 4) and noise_share(p, points, math.sqrt(noise)) > select(P > 4, 0.5, 0.75):
             return LOST_IN_NOISE
     return 0
 
