@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .batch import Floats, Source
+from .choosing import evident
 from .engine.problem import Status
 from .errors import RelfitError, UsageError
 from .fitting import Fitter
-from .models import auto, pet
-from .models.ranking import Entrant, Standing, by_aicc, enter, preferred, trials
+from .models import pet
 from .options import Options
 from .options.solving import SolveOptions
+from .ranking import Entrant, Standing, by_aicc, enter, preferred, trials
 
 log = logging.getLogger(__name__)
 
@@ -86,12 +87,12 @@ def compare(
 def _usual_models(source: Source, options: Options) -> Sequence[str]:
     from .models.formula import AUTO_CANDIDATES
 
-    evident, _ = auto.evident(source, options) or (None, "")
-    if evident == "sphere":
+    plain, _ = evident(source, options) or (None, "")
+    if plain == "sphere":
         return _SHAPES if len(source.columns) > 2 else _FLAT_SHAPES
-    if evident in pet.COMPARTMENT_MODELS:
+    if plain in pet.COMPARTMENT_MODELS:
         return pet.COMPARTMENT_MODELS
-    return [evident] if evident else AUTO_CANDIDATES
+    return [plain] if plain else AUTO_CANDIDATES
 
 
 def _fitted(standing: Standing) -> int:

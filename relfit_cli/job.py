@@ -8,8 +8,9 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from . import losses, models, provenance, stored
+from . import losses, provenance, stored
 from .batch import Source
+from .choosing import settle
 from .fitting import thread_count
 from .options import Options
 from .options.reading import ReadOptions
@@ -96,7 +97,7 @@ class Job:
             stack.callback(source.close)
             cluster = self._cluster(stack)
             outputs = Outputs(stack, self.destinations, options.output.format, threads)
-            chosen = models.settle(source, options)
+            chosen = settle(source, options)
 
             wanted = {*outputs.paths(chosen), *kept}
             if self.destinations.summaries or not options.output.quiet:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from relfit_cli import losses, models
+from relfit_cli import choosing, losses, models
 from relfit_cli.engine import cuda, cuda_pieces
 from relfit_cli.fitting import Fitter
 from relfit_cli.models.shapes.recipe import SHAPES
@@ -74,7 +74,7 @@ def case(name, count, **options):
         data, usual = table(name, count, Path(folder))
         options = Options.of(**usual, **options, batch_size=1 << 26)
         source = open_source(data, options.reading)
-        chosen = models.settle(source, options)
+        chosen = choosing.settle(source, options)
         batch = chosen.curves.first(count)
         source.close()
     return chosen.model, batch, options.solving

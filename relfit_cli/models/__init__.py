@@ -58,18 +58,6 @@ def named(text: str) -> Family:
     return typed(text)
 
 
-def settle(source: Source, options: Options) -> Choice:
-    if options.modelling.model == AUTO:
-        from .auto import choose
-
-        family, reason = choose(source, options)
-        return Choice(
-            family, *family.build(source, options), (f"--model auto chose {family.name}: {reason}",)
-        )
-    family = named(options.modelling.model)
-    return Choice(family, *family.build(source, options))
-
-
 def companions(path: Path, options: Options) -> list[Path]:
     """The files that a model may find by the input's name."""
     from . import pet

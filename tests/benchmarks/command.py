@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from relfit_cli import models
+from relfit_cli import choosing, models
 from relfit_cli.engine import kernel
 from relfit_cli.fitting import Fitter
 from relfit_cli.options import Options
@@ -50,7 +50,7 @@ def engine_seconds(path, **values):
     kernel.Kernel.run = lambda *arguments: spent.append(timed(lambda: run(*arguments))[1])
     try:
         with closing(open_source(path, options.reading)) as source:
-            chosen = models.settle(source, options)
+            chosen = choosing.settle(source, options)
             with Fitter(chosen.model, options.solving) as fitter:
                 for batch in chosen.curves.batches():
                     fitter.fit(batch)

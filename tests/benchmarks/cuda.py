@@ -19,7 +19,7 @@ from unittest import mock
 
 import numpy as np
 
-from relfit_cli import models
+from relfit_cli import choosing
 from relfit_cli.fitting import Fitter
 from relfit_cli.options import Options
 
@@ -68,7 +68,7 @@ def against_peers(n, loss):
     source = Arrays(x, y, {f"{name}_0": values for name, values in zip(peers.NAMES, starts.T, strict=True)})
     columns = {name: f"{name}_0" for name in peers.NAMES}
     options = Options.of(model=GAUSSIAN, start=columns, loss=loss, device="cuda")
-    with Fitter(models.settle(source, options).model, options.solving) as fitter:
+    with Fitter(choosing.settle(source, options).model, options.solving) as fitter:
         fitted, seconds = elapsed(functools.partial(fitter.fit, source.batch()))
     show(f"Gaussian, {loss}, {n} points", len(y) / seconds, "/s")
     for name, peer, target in rivals(loss):

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from relfit_cli import models
+from relfit_cli import choosing
 from relfit_cli.batch import Batch, Description
 from relfit_cli.fitting import Fitter
 from relfit_cli.options import Options
@@ -50,7 +50,7 @@ def fitted(model, x, y, starts=None, repeats=1, **options):
     options = Options.of(
         model=model, start={name: f"{name}_0" for name in starts or {}}, threads=1, **options
     )
-    with Fitter(models.settle(source, options).model, options.solving) as fitter:
+    with Fitter(choosing.settle(source, options).model, options.solving) as fitter:
         batch = source.batch()
         return timed(lambda: fitter.fit(batch).fits, repeats)
 

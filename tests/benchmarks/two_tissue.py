@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 from scipy import interpolate, optimize, special
 
-from relfit_cli import losses, models, read
+from relfit_cli import choosing, losses, read
 from relfit_cli.engine.device import inline
 from relfit_cli.engine.problem import Status
 from relfit_cli.fitting import Fitter
@@ -35,7 +35,7 @@ PAPER = dataclasses.replace(POISSON, slots={**POISSON.slots, "loss": papers_step
 class Voxels:
     def __init__(self, path, count, **options):
         self.options = Options.of(model="2tcm", loss="poisson", delay="0", threads=1, **options)
-        choice = models.settle(read.open_source(path, self.options.reading), self.options)
+        choice = choosing.settle(read.open_source(path, self.options.reading), self.options)
         self.model, self.batch = choice.model, choice.curves.first(count)
         self.problem = self.model.pose(self.batch)
 

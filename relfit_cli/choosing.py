@@ -1,16 +1,24 @@
-"""`--model auto`: one model for a whole input."""
+"""The one model for a whole input: the named one, or that of `--model auto`."""
 
 import logging
 from dataclasses import replace
 
-from ..batch import Source
-from ..errors import RelfitError
-from ..options import Options
-from . import named, pet
-from .base import Family
+from .batch import Source
+from .errors import RelfitError
+from .models import AUTO, Choice, named, pet
+from .models.base import Family
+from .options import Options
 from .ranking import JUDGED_CURVES, by_aicc, enter, evened, preferred, trials
 
 log = logging.getLogger(__name__)
+
+
+def settle(source: Source, options: Options) -> Choice:
+    if options.modelling.model != AUTO:
+        family = named(options.modelling.model)
+        return Choice(family, *family.build(source, options))
+    family, reason = choose(source, options)
+    return Choice(family, *family.build(source, options), (f"--model auto chose {family.name}: {reason}",))
 
 
 def evident(source: Source, options: Options) -> tuple[str, str] | None:
@@ -27,7 +35,7 @@ def evident(source: Source, options: Options) -> tuple[str, str] | None:
 def choose(source: Source, options: Options) -> tuple[Family, str]:
     if found := evident(source, options):
         return named(found[0]), found[1]
-    from .formula import AUTO_CANDIDATES
+    from .models.formula import AUTO_CANDIDATES
 
     entrants = enter(AUTO_CANDIDATES, source, options, JUDGED_CURVES)
     description = entrants[0].description

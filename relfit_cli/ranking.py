@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..batch import Batch, Curves, Description, Floats, Mask, Source
-from ..engine.problem import Fits, Status
-from ..errors import RelfitError
-from ..fitting import Fitter, thread_count
-from ..options import Options
-from ..options.solving import SolveOptions
-from ..write.noise import diagnose
-from ..write.tally import Place, Tally
-from . import named
-from .base import Family, Model
+from .batch import Batch, Curves, Description, Floats, Mask, Source
+from .engine.problem import Fits, Status
+from .errors import RelfitError
+from .fitting import Fitter, thread_count
+from .models import named
+from .models.base import Family, Model
+from .options import Options
+from .options.solving import SolveOptions
+from .write.noise import diagnose
+from .write.tally import Place, Tally
 
 JUDGED_CURVES = 1_000
 _MOST_EMPTY_CURVES = 250_000
