@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from ..errors import UsageError
 
 if TYPE_CHECKING:
-    from ..batch import Curves, Source
+    from ..batch import Curves
     from ..options import Options
     from .base import Family, Model
 
