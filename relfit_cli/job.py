@@ -4,6 +4,7 @@ import logging
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -111,7 +112,8 @@ class Job:
             if cluster:
                 parts = cluster.parts(chosen.model, chosen.curves, options.solving, wanted)
             else:
-                parts = overlapped(step, placed(chosen.curves.batches()), threads)
+                batches = chain.from_iterable(map(chosen.model.pieces, chosen.curves.batches()))
+                parts = overlapped(step, placed(batches), threads)
             timings = {"preparing": perf_counter() - began} | self._write_all(parts, outputs)
 
             summary = outputs.close_tables()

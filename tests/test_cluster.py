@@ -175,7 +175,7 @@ def test_workers_that_cannot_see_the_input_are_sent_it(compare, client):
         client.run(blind, False)
 
 
-def test_a_worker_killed_half_way_changes_nothing(client):
+def test_a_worker_killed_half_way_changes_nothing(client, monkeypatch):
     class Dies(WorkerPlugin):
         """Kills the first worker to begin its tenth task."""
 
@@ -190,6 +190,8 @@ def test_a_worker_killed_half_way_changes_nothing(client):
                 self.mark.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
+    sent, read = [], Sections.each
+    monkeypatch.setattr(Sections, "each", lambda *arguments: sent.append("sections") or read(*arguments))
     voxels(noisy(tissue(0.1, 0.15, 0.1, 0.05), 20_000, 4000)).to_parquet("tacs.parquet", row_group_size=100)
     BLOOD.to_csv("tacs.blood.csv", index=False)
     before = set(client.run(os.getpid).values())
@@ -201,7 +203,7 @@ def test_a_worker_killed_half_way_changes_nothing(client):
         client.wait_for_workers(2, timeout=120)
         client.unregister_worker_plugin("dies")
     assert Path("killed").exists() and before - set(client.run(os.getpid).values())
-    assert same_results()["curves"] == 4000
+    assert same_results()["curves"] == 4000 and sent == ["sections"]
 
 
 def test_the_command_takes_a_pipe_and_a_scheduler_file(client, relfit):

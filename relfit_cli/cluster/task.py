@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import llvmlite.binding as llvm
@@ -56,7 +57,7 @@ def run(version: str, shared: bytes, work: bytes) -> Answer | None:
     step = Step(setup.model, setup.description, replace(setup.options, threads=1), setup.wanted)
     answer = Answer([], [], processor())
     with step.fitter:
-        for batch in batches:
+        for batch in chain.from_iterable(map(setup.model.pieces, batches)):
             answer.parts.append(step((batch, place)))
             answer.outlines.append(_outline(batch, setup.model))
             place = place.after(batch)

@@ -1,7 +1,7 @@
 """A model's host half: what it asks of a reader, hands to the engine, and says of the fits."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,6 +48,10 @@ class Model(ABC):
     @abstractmethod
     def pose(self, batch: Batch) -> Problem:
         """The engine's input. Its batch may have other weights and more invalid curves, but the same points."""
+
+    def pieces(self, batch: Batch) -> Iterator[Batch]:
+        """The batch, or consecutive parts of it where posing it whole would take too much memory."""
+        yield batch
 
     def meet(self, batch: Batch) -> None:  # noqa: B027
         """Remembers what `pose` would of a batch that a copy poses elsewhere. It has no y and no weight."""

@@ -17,30 +17,12 @@ from ..constraints import Bounds
 from .basis import tabulate
 from .model import PetModel, PetProblem
 from .opening import open_study
-from .study import Study
 
 FASTEST = 4.0
 """The usual limit of a rate, per minute. What is faster cannot be told from blood."""
 MOST_RATE = 1000.0
 RATE, AMOUNT, SHARE = (0.0, FASTEST), (0.0, math.inf), (0.0, 1.0)
-
-
-class _FewTables:
-    """The same curves, in batches whose tables are bounded in bytes even if each curve needs its own."""
-
-    _FRAMES = 50_000
-
-    def __init__(self, curves: Curves, study: Study) -> None:
-        self._curves, self._study = curves, study
-        self.description, self.first = curves.description, curves.first
-
-    def batches(self) -> Iterator[Batch]:
-        for batch in self._curves.batches():
-            if sum(group.x.shape[1] for group in self._study.groups(batch)) <= self._FRAMES:
-                yield batch
-                continue
-            firsts = np.flatnonzero(np.diff(batch.offsets[:-1] // self._FRAMES, prepend=-1)).tolist()
-            yield from (cut(batch, first, last) for first, last in pairwise([*firsts, len(batch)]))
+_FRAMES_AT_ONCE = 50_000
 
 
 class KineticModel(PetModel):
@@ -56,7 +38,15 @@ class KineticModel(PetModel):
             cls.name, source, options, model.constraints.columns, by_reference=cls.by_reference
         )
         model.settle(study, curves.description.constant_names, options)
-        return model, curves if curves.description.layout == "image" else _FewTables(curves, study)
+        return model, curves
+
+    def pieces(self, batch: Batch) -> Iterator[Batch]:
+        """Their tables are bounded in bytes even if each curve needs its own."""
+        if sum(group.x.shape[1] for group in self.study.groups(batch)) <= _FRAMES_AT_ONCE:
+            yield batch
+            return
+        firsts = np.flatnonzero(np.diff(batch.offsets[:-1] // _FRAMES_AT_ONCE, prepend=-1)).tolist()
+        yield from (cut(batch, first, last) for first, last in pairwise([*firsts, len(batch)]))
 
     def pose(self, batch: Batch) -> Problem:
         batch, parts = self.study.pose(batch)
