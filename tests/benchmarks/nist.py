@@ -18,7 +18,7 @@ def problems(folder=FOLDER):
 
 
 def fitted(problem, start=None, folder=FOLDER, **options):
-    table = pd.read_csv(folder / problem["file"], float_precision="round_trip")
+    table = pd.read_csv(folder / problem["file"], dtype=object).astype(float)
     if problem["response"] == "log(y)":
         table["y"] = np.log(table["y"])
     starts = dict(zip(problem["parameters"], problem[start], strict=True)) if start else {}
