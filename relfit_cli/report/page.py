@@ -22,7 +22,9 @@ def render(summary: Summary, figures: Mapping[str, Any]) -> str:
     assets = resources.files(__package__) / "assets"
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.globals |= {"number": number, "measured": measured, "unit_of": unit_of}
-    data = json.dumps({**figures, "statuses": STATUS_NAMES}, default=_packed, separators=(",", ":"))
+    data = json.dumps(
+        {**figures, "statuses": STATUS_NAMES}, default=_packed, allow_nan=False, separators=(",", ":")
+    )
     fitted = (figures["residuals"] or {}).get("fitted", 0.0)
     return environment.from_string((assets / "page.html").read_text("utf-8")).render(
         summary=summary,

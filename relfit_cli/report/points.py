@@ -13,6 +13,7 @@ from ..batch import Floats, Integers
 from ..read.cells import is_true, key_texts, plain
 from ..stored import Result
 from ..write.tally import tickets_of
+from .excerpt import SUFFIXES, excerpt
 from .survey import Curve, Survey
 
 _SHOWN_POINTS = 36_000
@@ -88,10 +89,16 @@ def _by_place(
             break
     length = _period(pa.concat_batches(head), result, longest)
     rows, first = np.array(sorted({curve.row for curve in curves}), np.int64), 0
-    for block in chain(head, blocks):
-        for row in rows[((rows + 1) * length > first) & (rows * length < first + len(block))].tolist():
-            start = max(row * length - first, 0)
-            yield row, block.slice(start, (row + 1) * length - first - start)
+    places, blocks = rows, chain(head, blocks)
+    if 3 * len(rows) < result.summary["curves"] and "image" not in result.summary:
+        path = result.path_of("residuals")
+        if path.suffix in SUFFIXES:
+            places, blocks = np.arange(len(rows)), excerpt(path, result.key_names, rows * length, length)
+    for block in blocks:
+        within = ((places + 1) * length > first) & (places * length < first + len(block))
+        for row, place in zip(rows[within].tolist(), places[within].tolist(), strict=True):
+            start = max(place * length - first, 0)
+            yield row, block.slice(start, (place + 1) * length - first - start)
         first += len(block)
 
 

@@ -21,7 +21,6 @@ from .voxels import Voxels
 
 log = logging.getLogger(__name__)
 
-MOST_CHOSEN = 100
 _ROLES = ("chosen", "worst", "typical", "failed", "undetermined", "other")
 """A curve that has several takes the first."""
 _QUANTITIES = 20_000
@@ -30,7 +29,7 @@ _TYPICAL = 12
 _EXAMPLES = 4
 """Of each status that needs a look."""
 _ALL_CURVES, _ALL_CLOUDS = 150, 30
-"""Up to this many, every one is shown."""
+"""Up to this many, every one is shown. So many can be chosen, too."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +57,9 @@ class Survey:
 def survey(result: Result, asked: Sequence[str]) -> Survey:
     summary = result.summary
     limit = _QUANTITIES / max(summary["counts"]["ok"] + summary["counts"]["undetermined"], 1)
-    few = summary["curves"] <= (_ALL_CLOUDS if summary["cloud"] else _ALL_CURVES)
+    most = _ALL_CLOUDS if summary["cloud"] else _ALL_CURVES
     worst = np.array([each["row"] for each in summary["worst"]], np.int64)
-    chosen, voxels = _Chosen(asked, result.key_names), Voxels(result.key_names)
+    chosen, voxels = _Chosen(asked, result.key_names, most), Voxels(result.key_names)
     roles: dict[str, list[Curve]] = {role: [] for role in _ROLES}
     seen: Counter[Status] = Counter()
     needed = {*result.key_names, *summary["parameters"], "status", "note", "cost", "rmse", "n_points"}
@@ -76,7 +75,7 @@ def survey(result: Result, asked: Sequence[str]) -> Survey:
             "worst": worst[(worst >= first) & (worst < first + len(block))] - first,
             "failed": np.concatenate([examples[each] for each in FAILURES]),
             "undetermined": examples[Status.UNDETERMINED],
-            "other": np.arange(len(block) if few else 0),
+            "other": np.arange(len(block) if summary["curves"] <= most else 0),
         }
         for role, at in places.items():
             roles[role] += _curves(result, block.take(from_numpy(at)), rows[at], role)
@@ -142,8 +141,8 @@ def _curves(result: Result, block: pa.RecordBatch, rows: Integers, role: str) ->
 class _Chosen:
     """The curves that `--curve` names. Where there are no keys, they go by their numbers from 1."""
 
-    def __init__(self, asked: Sequence[str], key_names: Sequence[str]) -> None:
-        self._asked, self._key_names = asked, key_names
+    def __init__(self, asked: Sequence[str], key_names: Sequence[str], most: int) -> None:
+        self._asked, self._key_names, self._most = asked, key_names, most
         self._missing, self._seen, self._found = set(asked), 0, 0
 
     def among(self, block: pa.RecordBatch) -> Integers:
@@ -151,7 +150,7 @@ class _Chosen:
         for text, mask in zip(self._asked, self._masks(block), strict=True):
             self._missing -= {text} if mask.any() else set()
             wanted |= mask
-        room = max(MOST_CHOSEN - self._found, 0)
+        room = max(self._most - self._found, 0)
         self._seen, self._found = self._seen + len(block), self._found + int(wanted.sum())
         return np.flatnonzero(wanted)[:room]
 
@@ -166,5 +165,5 @@ class _Chosen:
         if self._missing:
             remedy = f"values of {','.join(self._key_names)}" if self._key_names else "its number, from 1"
             raise UsageError(f"--curve: no curve has the keys {min(self._missing)!r}. Give {remedy}.")
-        if self._found > MOST_CHOSEN:
-            log.warning(f"--curve matches {self._found:,} curves. The report shows the first {MOST_CHOSEN}.")
+        if self._found > self._most:
+            log.warning(f"--curve matches {self._found:,} curves. The report shows the first {self._most}.")
