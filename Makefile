@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/relfit fit sample_data/curves.parquet --loss poisson
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

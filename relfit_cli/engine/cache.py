@@ -1,11 +1,12 @@
 """Machine code on disk. A file that is damaged, or older than its sources, counts as absent."""
 
 import contextlib
+import fcntl
 import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,12 +58,21 @@ def load(program: Program) -> MachineCode | None:
     return None
 
 
+@contextlib.contextmanager
+def claimed(program: Program) -> Iterator[None]:
+    """Makes room for the program's kernel, once no other run is compiling it."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            path = _path(program)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context(path.open("ab")), fcntl.LOCK_EX)
+        yield
+
+
 def store(program: Program, code: MachineCode) -> None:
-    """Does nothing where the cache cannot be written."""
+    """Does nothing where the cache cannot be written. Half a file shows by its checksum."""
     with contextlib.suppress(OSError):
-        path = _path(program)
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.write_bytes(code.to_bytes())  # A reader that meets half a file sees it by the checksum.
+        _path(program).write_bytes(code.to_bytes())
 
 
 def _path(program: Program) -> Path:

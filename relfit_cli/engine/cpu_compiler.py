@@ -69,9 +69,8 @@ def share_chunks(_: Any, p: Any, curve: Any, parts: Any) -> Any:
     return emitting(types.int64(p, curve, parts), emit)
 
 
-def optimised(program: Program) -> tuple[Any, dict[str, str]]:
+def optimised(program: Program, supplied: dict[str, Any]) -> tuple[Any, dict[str, str]]:
     """The LLVM module, and the symbols of its entry points."""
-    supplied = {**program.supplied(), "run": getattr(entry, program.entry)}
     translator = Translator()
     linker = Linker(supplied, translator.declare, {**PRIMITIVES, sums.accumulate_chunks: share_chunks})
     signatures: dict[Any, Any] = {
@@ -92,14 +91,16 @@ def optimised(program: Program) -> tuple[Any, dict[str, str]]:
 
 
 def compile_program(program: Program) -> MachineCode:
-    module, symbols = optimised(program)
+    supplied = {**program.supplied(), "run": getattr(entry, program.entry)}
+    sources = source_digests(program)  # At once, in case a file changes during the seconds that follow.
+    module, symbols = optimised(program, supplied)
     for function in module.functions:
         name = function.name
         if function.is_declaration and not name.startswith("llvm.") and name != SHARE_SYMBOL:
             getattr(
                 ctypes.CDLL(None), name
             )  # A symbol of Numba's own would abort the process that loads this.
-    return MachineCode(target_machine().emit_object(module), symbols, source_digests(program))
+    return MachineCode(target_machine().emit_object(module), symbols, sources)
 
 
 if __name__ == "__main__":

@@ -131,6 +131,11 @@ def machine_code(program: Program, compiler: str) -> cache.MachineCode:
     """From the cache, or from a process that runs the module `compiler`."""
     if code := cache.load(program):
         return code
+    with cache.claimed(program):
+        return cache.load(program) or _compile(program, compiler)
+
+
+def _compile(program: Program, compiler: str) -> cache.MachineCode:
     logging.getLogger(__name__).info(
         "Compiling this model and loss, which takes a few seconds the first time."
     )

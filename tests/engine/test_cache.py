@@ -16,7 +16,8 @@ def stored(tmp_path, monkeypatch):
     source = tmp_path / "model.py"
     source.write_text("A = 1")
     code = cache.MachineCode(b"\0code\n", {"run_range": "symbol"}, cache.digests([str(source)]))
-    cache.store(PROGRAM, code)
+    with cache.claimed(PROGRAM):
+        cache.store(PROGRAM, code)
     assert cache.load(PROGRAM) == code
     return source, next((tmp_path / "cache").iterdir())
 
