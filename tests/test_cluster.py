@@ -207,7 +207,7 @@ def test_a_worker_killed_half_way_changes_nothing(client, monkeypatch):
 
 
 def test_the_command_takes_a_pipe_and_a_scheduler_file(client, relfit):
-    client.write_scheduler_file("scheduler.json")
+    Path("scheduler.json").write_text(json.dumps({"address": client.scheduler.address}))
     arguments, text = (
         ("fit", "-", "--model", "exp", "--batch-size", 900, "-q"),
         decays("long").to_csv(index=False),
