@@ -9,6 +9,7 @@ import functools
 import importlib.util
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from scipy import optimize, special
 from .measure import show, timed
 from .starts import GAUSSIAN, fitted
 
+PROTOTYPE = Path(__file__).parents[3] / "shared" / "spike"
 NAMES = ("a", "mu", "sigma", "c")
 COSTS = {"ls": lambda f, y: (f - y) ** 2 / 2, "poisson": lambda f, y: special.kl_div(y, f)}
 
@@ -89,7 +91,16 @@ def with_gpufit(x, y, starts, loss):
     return found.astype(float), seconds
 
 
+def with_prototype(x, y, starts, loss):
+    """A bare Numba solver: no standard errors, missing values or rank test, and a tolerance of 1e-8."""
+    sys.path.append(str(PROTOTYPE))
+    engine, model = map(importlib.import_module, ("engine", "gaussian"))
+    run = engine.cpu_runner(model.solver(engine.cpu_target(), engine.least_squares))
+    return timed(lambda: run(starts, y, np.ones(len(x)), x, model.LOWER, model.UPPER)[0], 4)
+
+
 PEERS = (
+    ("the prototype", with_prototype, ["ls"], PROTOTYPE.is_dir(), 0.8),
     ("Gpufit's CPU engine", with_gpufit, COSTS, "GPUFIT" in os.environ, 10),
     ("optimistix", with_optimistix, ["ls"], importlib.util.find_spec("optimistix"), 50),
     ("a curve_fit loop", with_scipy, ["ls"], True, None),

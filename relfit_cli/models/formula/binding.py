@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ... import losses
 from ...batch import Curves, Request, Source
 from ...errors import RelfitError, UsageError
 from ...options import Options
@@ -134,7 +135,6 @@ def _frame_weights(curves: Curves, options: Options) -> tuple[FrameWeights | Non
         return None, "all frames weigh the same"
     from ...read.headers import SECONDS
     from ..pet.frames import Clock, Weighting, half_life_of
-    from ..pet.opening import _LOSS_POWERS
 
     half_life, unit = pet.half_life or half_life_of(str(pet.isotope)), curves.description.time_unit
     if unit is None and half_life < np.inf:
@@ -142,6 +142,6 @@ def _frame_weights(curves: Curves, options: Options) -> tuple[FrameWeights | Non
             "Weights for decay need the unit of the frames' times. Give --time-unit s, min or h."
         )
     clock = Clock(SECONDS[unit or "min"] / 60, True, pet.counts)
-    weighting = Weighting(half_life, _LOSS_POWERS.get(options.solving.loss, 2))
+    weighting = Weighting(half_life, losses.named(options.solving.loss).degree)
     phrase = "frames weigh as their duration" + " × decay" * (half_life < np.inf)
     return lambda x: weighting.of(clock.frames(x)), phrase

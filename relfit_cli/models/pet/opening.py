@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import losses
 from ...batch import Curves, Description, Request, Source
 from ...errors import RelfitError, UsageError
 from ...options import Options
@@ -21,8 +22,6 @@ from .columns import BloodColumns, conversion
 from .frames import HALF_LIVES, Clock, Weighting, half_life_of, isotope_named
 from .scans import ColumnScans, Scan, Scans, scan_name
 from .study import Study
-
-_LOSS_POWERS = {"poisson": 1, "l1": 1, "relative": 0, "log": 0, "gamma": 0}
 
 
 def has_blood(source: Source, options: Options) -> bool:
@@ -228,7 +227,7 @@ def _weigh(
             "frames weighed by the column given" if study.weighted else "all frames weigh the same"
         )
     else:
-        study.weighting = Weighting(half_life, _LOSS_POWERS.get(options.solving.loss, 2))
+        study.weighting = Weighting(half_life, losses.named(options.solving.loss).degree)
         decay = f" × decay ({origin}half-life {half_life:.5g} min)" if half_life < math.inf else ""
         study.said.append(f"frames weighed by duration{decay}")
     if study.clock.counts:
