@@ -35,9 +35,14 @@ def labelled(name: str, unit: str | None) -> str:
 
 
 def x_label(summary: Summary, name: str) -> str:
-    if summary["framed"] and name == summary["columns"]["x"][0]:
+    if summary["framed"] and name in summary["columns"]["x"][:1]:
         return labelled("time, mid-frame", summary["time_unit"])
     return labelled(name, unit_of(summary, name))
+
+
+def frame_column(summary: Summary) -> str:
+    """The column along which the summary gives the residuals."""
+    return (summary["residuals"] or {}).get("x") or next(iter(summary["columns"]["x"]), "")
 
 
 def number(value: float | None, digits: int = 4) -> str:

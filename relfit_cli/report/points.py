@@ -54,7 +54,12 @@ class _Sample:
         self._values, self._places, self._total = values, places, self._total + len(rows)
 
     def points(self) -> Points:
-        return Points(dict(zip(self._names, self._values, strict=True)), self._total)
+        columns = dict(zip(self._names, self._values, strict=True))
+        unused = np.isnan(columns.get("scaled_residual", np.empty(0)))
+        if not unused.all():
+            # At a point that was left out, as before a Logan plot's start, the model may be anywhere.
+            columns["fitted"][unused] = columns["residual"][unused] = np.nan
+        return Points(columns, self._total)
 
 
 def gather(result: Result, found: Survey) -> tuple[list[Points], list[Points]]:

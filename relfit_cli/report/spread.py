@@ -7,13 +7,14 @@ import numpy as np
 
 from ..batch import Floats
 from ..write.summary import Summary
-from .columns import labelled, unit_of, value_unit, x_label
+from .columns import frame_column, labelled, unit_of, value_unit, x_label
 
 if TYPE_CHECKING:
     from .points import Points
 
 _LEAST_FOR_HISTOGRAM = 8
 _MOST_HISTOGRAMS = 60
+_POOLS = 16
 
 
 def window(values: Floats, fence: float) -> tuple[float, float]:
@@ -28,7 +29,7 @@ def window(values: Floats, fence: float) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def is_geometric(x: Floats) -> bool:
+def is_geometric(x: np.ndarray) -> bool:
     """As the doses of a dilution series are. A blank at 0 has no place on a logarithmic axis."""
     steps = np.unique(x[np.isfinite(x)])
     return bool(len(steps) > 3 and steps[0] > 0 and 10 * steps[0] < 0.2 * steps[-1] > np.median(steps))
@@ -60,14 +61,27 @@ def of_residuals(summary: Summary, sampled: Sequence["Points"]) -> dict[str, Any
     if summary["cloud"]:
         return {"distances": histogram(labelled("distance", unit), columns["residual"])}
     frames = (summary["residuals"] or {}).get("by_frame", [])
-    by_frame = (
-        {name: np.array([frame[name] for frame in frames], float) for name in frames[0]} if frames else {}
-    )
-    x = summary["columns"]["x"]
+    by_frame = pooled(frames) if frames else None
     return {
         "unit": unit,
-        "x_label": x_label(summary, x[0]) if x else "",
-        "frames": by_frame or None,
-        "log_x": bool(frames) and is_geometric(by_frame["start"] + by_frame["end"]),
+        "x_name": frame_column(summary),
+        "x_label": x_label(summary, frame_column(summary)),
+        "frames": by_frame,
+        "log_x": by_frame is not None and is_geometric(by_frame["start"] + by_frame["end"]),
         **{name: columns[name][known] for name in ("fitted", "residual", "scaled_residual")},
     }
+
+
+def pooled(frames: Sequence[Mapping[str, float]]) -> dict[str, Floats]:
+    """Many frames of few points each, as a cohort's own times give, are pooled with their neighbours."""
+    columns = {name: np.array([frame[name] for frame in frames], float) for name in frames[0]}
+    points = columns["points"]
+    if len(frames) <= 2 * _POOLS or np.median(points) >= _POOLS:
+        return columns
+    pool = ((np.cumsum(points) - points) * _POOLS // points.sum()).astype(np.int64)
+    pool = np.unique(pool, return_inverse=True)[1]
+
+    def mean(values: Floats) -> Floats:
+        return np.bincount(pool, points * values) / np.bincount(pool, points)
+
+    return {name: np.sqrt(mean(each**2)) if "rms" in name else mean(each) for name, each in columns.items()}

@@ -3,11 +3,14 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..engine.problem import FAILURES
 from ..write import advice
 from ..write.summary import Summary
 from ..write.terminal import counted
-from .columns import number
+from .columns import frame_column, number
+from .spread import pooled
 
 _FAILED = [status.name.lower() for status in FAILURES]
 _WORDS = {
@@ -91,8 +94,12 @@ def _misfit(summary: Summary, size: float) -> list[Finding]:
 
 def _biased_frames(summary: Summary, size: float) -> list[str]:
     """Both kinds of residual must agree, as each can be biased by a loss that does not suit the noise."""
-    frames = (summary["residuals"] or {}).get("by_frame", [])
-    typical = max((frame["rms"] or 0 for frame in frames), default=0)
+    frames = (summary["residuals"] or {}).get("by_frame")
+    if not frames:
+        return []
+    columns = pooled(frames)
+    frames = [dict(zip(columns, row, strict=True)) for row in np.nan_to_num([*columns.values()]).T.tolist()]
+    typical = max(frame["rms"] for frame in frames)
 
     def bias(frame: dict[str, float]) -> float:
         shares = [
@@ -107,7 +114,7 @@ def _biased_frames(summary: Summary, size: float) -> list[str]:
     biased = [frame for frame in frames if bias(frame)]
     if not biased or typical < _ROUNDING * size:
         return []
-    worst, name = max(biased, key=lambda frame: abs(frame["mean"])), summary["columns"]["x"][0]
+    worst, name = max(biased, key=lambda frame: abs(frame["mean"])), frame_column(summary)
     span = number(worst["start"], 6) + f" to {number(worst['end'], 6)}" * (worst["end"] > worst["start"])
     unit, noun = summary["units"].get(name, ""), "frame" if summary["framed"] else "place"
     place = f"in the frame from {span} {unit}" if summary["framed"] else f"at {name} = {span} {unit}"

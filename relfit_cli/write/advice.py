@@ -51,10 +51,11 @@ def _is_robust(name: str) -> bool:
 
 def on_misfit(summary: Summary) -> list[str]:
     noise = summary.get("noise") or {}
-    if (noise.get("scatter") or 0) > SCATTERED and not _is_robust(summary["loss"]) and noise["loss"] is None:
+    if (noise.get("scatter") or 0) > SCATTERED and noise["loss"] is None:
+        robust = _is_robust(summary["loss"])
+        remedy = "crop it, or try another shape" if robust else "if some are clutter, use --loss cauchy"
         return [
-            f"the points lie off the shape by {noise['scatter']:.0%} of the cloud's size: "
-            "if some are clutter, use --loss cauchy"
+            f"half the points lie off the shape by over {noise['scatter']:.0%} of the cloud's size: {remedy}"
         ]
     correlation = noise.get("correlation")
     if correlation is None:

@@ -15,7 +15,7 @@ from ..batch import Floats, Integers, Mask
 from .tally import Points
 
 BY_EXPONENT = ("ls", "poisson", "gamma")
-SCATTERED = 0.1
+SCATTERED = 0.08
 """A cloud whose `scatter` is larger does not show the shape."""
 
 _MOST_POINTS = 16_000
@@ -45,7 +45,7 @@ class Noise:
     correlation: float | None = None
     """Of neighbouring residuals, in the median curve. It is given only where it shows a misfit."""
     scatter: float | None = None
-    """The distances to the shape over those to the centroid, as root mean squares, in the median cloud."""
+    """The median distance to the shape, over the root mean square distance to the cloud's centroid."""
 
 
 class _Differences(NamedTuple):
@@ -74,7 +74,7 @@ def diagnose(points: Points, framed: bool, cloud: bool) -> Noise:
 def _of_clouds(points: Points) -> Noise:
     curve, count = points.curve, np.bincount(points.curve)
     spread = sum(np.bincount(curve, (x - (np.bincount(curve, x) / count)[curve]) ** 2) for x in points.x)
-    scatter = _median(np.sqrt(np.bincount(curve, points.fitted**2) / spread))
+    scatter = _median(np.abs(points.fitted) * np.sqrt(count / spread)[curve])
     excess, error = _tail_excess(curve, np.abs(points.fitted) * np.sqrt(points.weight))
     # A shape that clutter has pulled far away leaves large distances with no tails.
     gaussian = abs(excess) + 2 * error < 3 * _HEAVY and excess < _HEAVY and scatter < SCATTERED

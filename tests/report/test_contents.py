@@ -65,6 +65,22 @@ def test_a_long_curve_is_thinned_but_keeps_its_outlier(reported):
     assert np.diff(view["x"]).max() < 0.01
 
 
+def test_a_point_that_was_left_out_shows_no_fit(reported, decays):
+    rows = long(decays({"well": ["a"]})[0])
+    (view,) = reported(rows.assign(w=1.0 * (rows.time >= 2)), model="exp", weight="w").views
+    assert np.isfinite(view["observed"]).all()
+    np.testing.assert_array_equal(np.isfinite(view["fitted"]), view["x"] >= 2)
+    assert view["smooth"]["x"][0] == 2
+
+
+def test_times_that_no_two_curves_share_are_pooled(reported, decays):
+    rows = long(decays({"well": range(10)})[0])
+    page = reported(rows.assign(time=rows.time + 1e-3 * rows.well), model="exp", by="well")
+    residuals = page.fit.residuals.sort_values("time").residual.to_numpy().reshape(16, 15)
+    np.testing.assert_allclose(page.residuals["frames"]["mean"], residuals.mean(axis=1))
+    np.testing.assert_allclose(page.residuals["frames"]["rms"], np.sqrt((residuals**2).mean(axis=1)))
+
+
 def test_an_unknown_curve_is_refused_and_nothing_is_written(reported, decays, tmp_path):
     with pytest.raises(UsageError, match="no curve has the keys 'c'"):
         reported(decays({"well": ["a", "b"]})[0], ["a", "c"], model="exp")

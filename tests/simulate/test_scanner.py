@@ -54,7 +54,8 @@ def test_the_command_writes_a_scan_whose_fit_finds_the_truth(relfit, tmp_path):
     assert truth[["x", "y"]].equals(fits[["x", "y"]])
     for name in "K1", "VT":
         errors = (fits[name] / truth[name] - 1).groupby(truth.region).median().drop("air").abs()
-        assert (errors < 0.05).all(), errors
+        # The detectors are two voxels wide, which blurs a lesion of six.
+        assert errors.grey < 0.03 and errors.white < 0.03 and errors.lesion < 0.1, errors
 
 
 def test_a_pipe_is_refused(relfit):

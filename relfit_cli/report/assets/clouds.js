@@ -52,6 +52,7 @@ function drawCloud(place, view) {
       showspikes: false, nticks: 6, hoverformat: ".6~g",
     };
   });
+  if (spans[2] < 0.3 * size) scene.camera = { eye: { x: 0.9, y: 0.9, z: 1.25 }, center: { x: 0, y: 0, z: -0.1 } };
   const longest = Math.max(...Object.values(scene.aspectratio));
   for (const name of "xyz") scene.aspectratio[name] *= 1.15 / longest;
   return draw(place, [points, shape], { height: 500, scene: { ...scene, aspectmode: "manual" } }, { scrollZoom: false,

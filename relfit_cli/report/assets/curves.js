@@ -4,7 +4,7 @@ const TOOLS = { displayModeBar: "hover", modeBarButtons: [["zoom2d", "pan2d", "r
 
 function fitLine(view, more) {
   const { x, fitted } = view.smooth ?? view;
-  return line(x, fitted, more);
+  return line(x, fitted, { connectgaps: !view.smooth, ...more });
 }
 
 // A band can be far wider than the data, and must not set the axis.
