@@ -21,8 +21,6 @@ from .shape import Shape
 
 _FLAT = ("all points are the same", "the points lie on one line", "the points lie in one plane")
 _INSTEAD = ("", "; measure more of it, or fit a line", "; measure more of it, or fit a circle or a plane")
-_LEAST_LENGTH = 3.0
-"""In residuals. A Gaussian blur about a line fits a cylinder of radius 1.9, and a blob a sphere of 2.4."""
 _LOOSE_DIRECTION = 0.25
 """A standard error in radians. A semi-axis has this where it differs from the next by two of their errors."""
 
@@ -84,14 +82,12 @@ class ShapeModel(Model):
             Remark(fits.refusal == OUT_OF_RANGE, "the cloud's size is not 1e-60 to 1e60; rescale it")
         )
         flat, lost = fits.finding == FLAT, fits.finding == LOST_IN_NOISE
-        noise = fits.scale if self.robust else fits.rmse
-        for length in set(shape.lengths) - self.hints.constraints.fix.keys():
-            lost |= ~flat & (fits.values[self.outputs.index(length)] < _LEAST_LENGTH * noise)
+        flatter = ("point", "line", "plane")[shape.span - 1]
         clutter = "" if self.robust else ", or use --loss cauchy if there is clutter"
         open_ended = [
             (
                 flat,
-                f"but for the scatter {causes[-1]}",
+                f"a {flatter} fits about as well as any {name}; measure more of it{clutter}",
             ),
             (lost, f"the scatter allows quite another {name}; measure more of it{clutter}"),
         ]

@@ -40,6 +40,7 @@ def recipe(name: str, dimensions: int, squares: bool) -> dict[str, Any]:
         "CENTRED": not shape.sliding,
         "SHIFTS": shape.shifts,
         "TURNS": shape.turns,
+        "LENGTHS": len(shape.lengths),
         "SPAN": shape.span,
         "SPACE_CURVE": shape.space_curve,
         "FIRST_AXIS": shape.first_axis,

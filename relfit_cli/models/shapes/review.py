@@ -11,15 +11,17 @@ from ...engine.algebra import copy, forward
 from ...engine.consensus import WIDE
 from ...engine.device import SCALE, SHAPE, Curve, Vector, local, select, summing
 from ...engine.factor import factorise
-from ...engine.residuals import INLIER_SCALES
-from ...engine.slots import COMPONENTS, DERIVATIVES, PP, ROBUST, SYSTEM, P, loss, point, prepare
+from ...engine.residuals import INLIER_SCALES, robust_scale
+from ...engine.slots import COMPONENTS, DERIVATIVES, KINKED, PP, ROBUST, SYSTEM, P, loss, point, prepare
 from ...engine.sums import accumulate, evaluate
 from ...engine.task import reweighted
 from .cloud import ORIGIN, PLACED, ROOM, SUBSET, VARIANCES, magnitude, present, principal, subset
 from .search import misfit
-from .slots import SPACE_CURVE, SPAN, SPATIAL
+from .slots import LENGTHS, SHIFTS, SPACE_CURVE, SPAN, SPATIAL, TURNS
 
 FLAT, LOST_IN_NOISE = 1, 2
+LEAST_LENGTH = 3.0
+"""In residuals. A Gaussian blur about a line fits a cylinder of radius 1.9, and a blob a sphere of 2.4."""
 WIDEST_MARGIN = 2.0
 """With few points the errors are large, and speak for themselves."""
 ROUNDING = 1e-13
@@ -29,7 +31,7 @@ ROUNDING = 1e-13
 def review(p: Vector, curve: Curve) -> int:
     points = subset(curve, local(ROOM))
     thickness = curve.memo[VARIANCES + SPAN - 1]
-    if ROBUST:
+    if ROBUST | KINKED:
         points = inliers(p, points, local(SUBSET))
         thickness = principal(points)[1][SPAN - 1]
     noise = scatter(p, points)[0]
@@ -37,9 +39,12 @@ def review(p: Vector, curve: Curve) -> int:
         return 0
     thin = thickness < 10.0 * noise
     if thin and curve.table[PLACED] == 0.0:
-        closer_noise, margin = scatter(p, points if ROBUST else curve)
+        closer_noise, margin = scatter(p, points if ROBUST | KINKED else curve)
         if thickness < margin * closer_noise:
             return FLAT
+    for a in range(SHIFTS + TURNS, SHIFTS + TURNS + LENGTHS):
+        if curve.lower[a] < curve.upper[a] and p[a] < LEAST_LENGTH * math.sqrt(noise):
+            return LOST_IN_NOISE
     # A sphere, circle, plane or line has no way to be degenerate but to be thin, and needs less margin.
     if not SPACE_CURVE:
         if (thin or P > 4) and noise_share(p, points, math.sqrt(noise)) > select(P > 4, 0.5, 0.75):
@@ -48,9 +53,12 @@ def review(p: Vector, curve: Curve) -> int:
 
 
 def inliers(p: Vector, points: Curve, weight: Vector) -> Curve:
+    scale = points.tuning[SCALE]
+    if KINKED:
+        scale = robust_scale(p, points, min(P, points.n - 1))
     evaluate(p, points, weight)
     for i in range(points.n):
-        weight[i] = select(abs(weight[i]) <= INLIER_SCALES * points.tuning[SCALE], points.weight[i], 0.0)
+        weight[i] = select(abs(weight[i]) <= INLIER_SCALES * scale, points.weight[i], 0.0)
     return reweighted(points, weight, points.tuning)
 
 

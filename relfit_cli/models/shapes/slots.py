@@ -15,6 +15,8 @@ CENTRED: bool = constant("CENTRED")
 """Whether the shifts are a centre. If not they move an axis sideways (2), or a plane along its normal (1)."""
 SHIFTS: int = constant("SHIFTS")
 TURNS: int = constant("TURNS")
+LENGTHS: int = constant("LENGTHS")
+"""How many of the sizes, from the first, are lengths."""
 SPAN: int = constant("SPAN")
 """The number of dimensions that a cloud must fill to determine the shape."""
 SPACE_CURVE: bool = constant("SPACE_CURVE")

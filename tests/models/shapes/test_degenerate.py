@@ -99,3 +99,10 @@ def test_a_cloud_whose_squares_overflow_is_refused():
     fits = fitted("sphere", [cloud * 1e200, cloud * 1e-100])
     assert set(fits.status) == {"invalid_data"}
     assert fits.note.str.contains("rescale").all()
+
+
+def test_outliers_are_no_scatter_under_l1():
+    clouds, _ = simulated("sphere", clouds=10, noise=0.05, coverage=0.5, outliers=0.2)
+    rings, _ = simulated("circle", clouds=10, points=400, noise=0.05)
+    fits = fitted("sphere", [*clouds, *rings], loss="l1")
+    assert list(fits.status == "ok") == [True] * 10 + [False] * 10

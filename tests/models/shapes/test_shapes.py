@@ -32,6 +32,7 @@ def test_residuals_are_orthogonal_distances_outward(label):
     row, residuals = result.parameters.iloc[0], result.residuals.residual
     expected = distances(label, row, points)
     np.testing.assert_allclose(residuals, expected, atol=1e-7)
+    assert row.status == "ok"
     assert row.form_error == pytest.approx(np.ptp(expected))
     assert row.cost == pytest.approx(0.5 * weights @ expected**2)
 
