@@ -84,4 +84,5 @@ def pooled(frames: Sequence[Mapping[str, float]]) -> dict[str, Floats]:
     def mean(values: Floats) -> Floats:
         return np.bincount(pool, points * values) / np.bincount(pool, points)
 
-    return {name: np.sqrt(mean(each**2)) if "rms" in name else mean(each) for name, each in columns.items()}
+    means = {name: np.sqrt(mean(each**2)) if "rms" in name else mean(each) for name, each in columns.items()}
+    return {**means, "points": np.bincount(pool, points)}

@@ -101,17 +101,14 @@ def _biased_frames(summary: Summary, size: float) -> list[str]:
     frames = [dict(zip(columns, row, strict=True)) for row in np.nan_to_num([*columns.values()]).T.tolist()]
     typical = max(frame["rms"] for frame in frames)
 
-    def bias(frame: dict[str, float]) -> float:
-        shares = [
-            frame[f"mean{kind}"] / frame[f"rms{kind}"] for kind in ("", "_scaled") if frame[f"rms{kind}"]
-        ]
-        share = min(shares, key=abs) if len(shares) == 2 and shares[0] * shares[1] > 0 else 0.0
-        clear = (
-            abs(share) > max(_BIASED, 4 / math.sqrt(frame["points"])) and abs(frame["mean"]) > 0.05 * typical
-        )
-        return share if clear else 0.0
+    def is_biased(frame: dict[str, float]) -> bool:
+        shares = [frame[f"mean{kind}"] / (frame[f"rms{kind}"] or math.inf) for kind in ("", "_scaled")]
+        weaker, stronger = sorted(map(abs, shares))
+        agree = shares[0] * shares[1] > 0 and weaker > stronger / 2
+        beyond_chance = stronger > max(_BIASED, 4 / math.sqrt(frame["points"]))
+        return agree and beyond_chance and abs(frame["mean"]) > 0.05 * typical
 
-    biased = [frame for frame in frames if bias(frame)]
+    biased = list(filter(is_biased, frames))
     if not biased or typical < _ROUNDING * size:
         return []
     worst, name = max(biased, key=lambda frame: abs(frame["mean"])), frame_column(summary)

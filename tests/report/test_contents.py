@@ -77,6 +77,7 @@ def test_times_that_no_two_curves_share_are_pooled(reported, decays):
     rows = long(decays({"well": range(10)})[0])
     page = reported(rows.assign(time=rows.time + 1e-3 * rows.well), model="exp", by="well")
     residuals = page.fit.residuals.sort_values("time").residual.to_numpy().reshape(16, 15)
+    assert page.residuals["frames"]["points"].tolist() == [15] * 16
     np.testing.assert_allclose(page.residuals["frames"]["mean"], residuals.mean(axis=1))
     np.testing.assert_allclose(page.residuals["frames"]["rms"], np.sqrt((residuals**2).mean(axis=1)))
 
