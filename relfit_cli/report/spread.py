@@ -85,4 +85,4 @@ def pooled(frames: Sequence[Mapping[str, float]]) -> dict[str, Floats]:
         return np.bincount(pool, points * values) / np.bincount(pool, points)
 
     means = {name: np.sqrt(mean(each**2)) if "rms" in name else mean(each) for name, each in columns.items()}
-    return {**means, "points": np.bincount(pool, points)}
+    return {**means, "points": np.bincount(pool, points).astype(float)}
