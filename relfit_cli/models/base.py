@@ -47,7 +47,7 @@ class Model(ABC):
 
     @abstractmethod
     def pose(self, batch: Batch) -> Problem:
-        """The engine's input. Its batch may have other weights and more invalid curves, but the same points."""
+        """The engine's input. Its batch has the same points, but weights and invalid curves may differ."""
 
     def pieces(self, batch: Batch) -> Iterator[Batch]:
         """The batch, or consecutive parts of it where posing it whole would take too much memory."""
@@ -82,4 +82,4 @@ class Family:
     build: Callable[[Source, Options], tuple[Model, Curves]]
     """Makes its `Request` of the source, and settles the model on what comes back."""
     restore: Callable[[Mapping[str, Any], Mapping[str, pa.Table]], Model] | None = None
-    """From `record` and `stored_tables`, a model that can `pose` stored keys at new x, one row a predictor."""
+    """From `record` and `stored_tables`, a model that can `pose` stored keys at new x."""

@@ -1,4 +1,4 @@
-"""An option is declared once, as a dataclass field. The command line and the Python function read it there."""
+"""An option is declared once, as a dataclass field. The command and the Python function read it there."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
