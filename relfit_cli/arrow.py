@@ -11,7 +11,7 @@ from .batch import Floats, Mask
 
 
 def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
-    """Numbers or booleans as an Arrow array, null where `valid` is False. Contiguous numbers are not copied."""
+    """Numbers or booleans in Arrow, null where `valid` is False. Contiguous ones are not copied."""
     data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
     bitmap = None if valid is None or valid.all() else pa.py_buffer(np.packbits(valid, bitorder="little"))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [bitmap, pa.py_buffer(data)])

@@ -43,7 +43,7 @@ class Description:
     layout: str
     keys: pa.Schema
     x_names: tuple[str, ...]
-    """The rows of `Batch.x`: the predictors, coordinates or frame edges, then the data read for each point."""
+    """The rows of `Batch.x`: the predictors, coordinates or frame edges, then each point's data."""
     y_name: str
     constant_names: tuple[str, ...] = ()
     """The columns of `Batch.constants`."""
@@ -93,7 +93,7 @@ class Curves(Protocol):
         """Every curve, in input order. A stream gives them once, unless `Source.spool` was called before."""
 
     def first(self, count: int) -> Batch:
-        """Up to `count` leading curves, whatever the batch size. `batches` still gives them, on a stream too."""
+        """Up to `count` leading curves, whatever the batch size. `batches` still gives them."""
 
 
 class Source(Protocol):

@@ -32,11 +32,11 @@ def cholesky(matrix: Vector, ridge: Vector, free: Vector, factor: Vector) -> boo
     return sound
 
 
-def rotate_in(root: Vector, row: Vector) -> None:
-    """Adds row·rowᵀ to RᵀR, and uses up the row."""
+def rotate_in(root: Vector, row: Vector, used: Vector) -> None:
+    """Adds row·rowᵀ to RᵀR, and uses up the row. Only an unknown that is `used` gets a row of R."""
     for a in range(P):
         length = math.sqrt(root[a * P + a] * root[a * P + a] + row[a] * row[a])
-        if length > 0.0:
+        if length * used[a] > 0.0:
             cosine, sine = root[a * P + a] / length, row[a] / length
             for b in range(a, P):
                 upper = root[a * P + b]
@@ -45,7 +45,8 @@ def rotate_in(root: Vector, row: Vector) -> None:
 
 
 def find_root(p: Vector, curve: Curve, root: Vector) -> None:
-    df = local(DERIVATIVES)
+    df, every = local(DERIVATIVES), local(P)
+    fill(every, 1.0, P)
     fill(root, 0.0, PP)
     state = prepare(p, curve)
     for i in range(curve.n):
@@ -54,29 +55,29 @@ def find_root(p: Vector, curve: Curve, root: Vector) -> None:
             for a in range(DERIVATIVES):
                 df[a] *= math.sqrt(curvature)
             for component in range(COMPONENTS):
-                rotate_in(root, shifted(df, component * P))
+                rotate_in(root, shifted(df, component * P), every)
 
 
 def factor_root(root: Vector, matrix: Vector, ridge: Vector, free: Vector, factor: Vector) -> None:
     """As `cholesky`. An unknown whose column the earlier ones explain is left out, whatever the ridge."""
     reduced, row, used = local(PP), local(P), local(P)
     copy(free, used, P)
-    dependent = True
-    while dependent:
-        fill(reduced, 0.0, PP)
-        for a in range(P):
-            for b in range(P):
-                row[b] = root[a * P + b] * used[b]
-            rotate_in(reduced, row)
-        dependent = False
-        for a in range(P):
-            pivot = reduced[a * P + a] * reduced[a * P + a]
-            if used[a] > 0.0 and not dependent and pivot <= SINGULAR * matrix[a * P + a] + 1e-300:
-                used[a], dependent = 0.0, True
+    fill(reduced, 0.0, PP)
+    for a in range(P):
+        for b in range(P):
+            row[b] = root[a * P + b] * used[b]
+        rotate_in(reduced, row, used)
+    for a in range(P):
+        if reduced[a * P + a] * reduced[a * P + a] <= SINGULAR * matrix[a * P + a] + 1e-300:
+            # Its row goes to the later unknowns. Its column stays, and says what it can be traded for.
+            copy(shifted(reduced, a * P), row, P)
+            fill(shifted(reduced, a * P), 0.0, P)
+            used[a] = 0.0
+            rotate_in(reduced, row, used)
     for a in range(P):
         fill(row, 0.0, P)
         row[a] = math.sqrt(ridge[a]) * used[a]
-        rotate_in(reduced, row)
+        rotate_in(reduced, row, used)
     for a in range(P):
         pivot = reduced[a * P + a]
         for b in range(P):

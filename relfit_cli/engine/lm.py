@@ -12,7 +12,7 @@ from .algebra import backward, copy, fill, forward
 from .device import Curve, Vector, inline, larger, local, select, smaller
 from .factor import cholesky, factorise
 from .maths import EPSILON
-from .slots import PP, SEPARABLE, STATE, SYSTEM, P
+from .slots import CLOUD, PP, SEPARABLE, STATE, SYSTEM, P
 from .sums import linearise
 
 FIRST_DAMPING = 1e-3
@@ -155,6 +155,15 @@ def squared_length(p: Vector, trial: Vector, metric: Vector) -> float:
     return length
 
 
+@inline
+def is_near(p: Vector, trial: Vector) -> bool:
+    """A parameter with next to no effect takes a long step for a small promise, perhaps across a pole."""
+    near = True
+    for a in range(P):
+        near &= abs(trial[a] - p[a]) <= 0.1 * abs(p[a])
+    return near
+
+
 def levenberg_marquardt(
     p: Vector, curve: Curve, tolerance: float, limit: int, system: Vector
 ) -> tuple[float, int, bool]:
@@ -198,6 +207,7 @@ def levenberg_marquardt(
             and steps < limit
             and promise < LAST_STEP * cost
             and promise * (promise / last) < tolerance * cost
+            and (CLOUD or is_near(p, trial))
         ):
             # At this rate the next step would be the last, so it needs no pass of its own.
             copy(trial, p, P)

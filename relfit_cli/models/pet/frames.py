@@ -80,7 +80,7 @@ class Weighting:
     """Weights for decay-corrected values, whose variance goes as 1 / (duration × decay)."""
 
     half_life: float
-    power: int
+    power: float
     """The loss grows with this power of the values, by which a total already weighs more than an average."""
 
     def of(self, frames: Frames) -> Floats:
