@@ -42,7 +42,7 @@ def recipe(name: str, dimensions: int, squares: bool) -> dict[str, Any]:
         "TURNS": shape.turns,
         "LENGTHS": len(shape.lengths),
         "SPAN": shape.span,
-        "SPACE_CURVE": shape.space_curve,
+        "INTRICATE": shape.parameters > 4 and not shape.space_curve,
         "FIRST_AXIS": shape.first_axis,
         "SCANNED": shape.scanned,
         "WAYS": shape.ways,

@@ -17,7 +17,7 @@ from ...engine.sums import accumulate, evaluate
 from ...engine.task import reweighted
 from .cloud import ORIGIN, PLACED, ROOM, SUBSET, VARIANCES, magnitude, present, principal, subset
 from .search import misfit
-from .slots import LENGTHS, SHIFTS, SPACE_CURVE, SPAN, SPATIAL, TURNS
+from .slots import INTRICATE, LENGTHS, SHIFTS, SPAN, SPATIAL, TURNS
 
 FLAT, LOST_IN_NOISE = 1, 2
 LEAST_LENGTH = 3.0
@@ -34,20 +34,22 @@ def review(p: Vector, curve: Curve) -> int:
     if ROBUST | KINKED:
         points = inliers(p, points, local(SUBSET))
         thickness = principal(points)[1][SPAN - 1]
-    noise = scatter(p, points)[0]
+    mean_square = misfit(p, points)
+    noise = scatter(mean_square, points)[0]
     if not noise > (ROUNDING * magnitude(curve)) ** 2:
         return 0
-    thin = thickness < 10.0 * noise
-    if thin and curve.table[PLACED] == 0.0:
-        closer_noise, margin = scatter(p, points if ROBUST | KINKED else curve)
+    if thickness < 10.0 * noise and curve.table[PLACED] == 0.0:
+        judged = points if ROBUST | KINKED else curve
+        closer_noise, margin = scatter(misfit(p, judged), judged)
         if thickness < margin * closer_noise:
             return FLAT
+    residual = math.sqrt(mean_square / COMPONENTS)
     for a in range(SHIFTS + TURNS, SHIFTS + TURNS + LENGTHS):
-        if curve.lower[a] < curve.upper[a] and p[a] < LEAST_LENGTH * math.sqrt(noise):
+        if curve.lower[a] < curve.upper[a] and p[a] < LEAST_LENGTH * residual:
             return LOST_IN_NOISE
-    # A sphere, circle, plane or line has no way to be degenerate but to be thin, and needs less margin.
-    if not SPACE_CURVE:
-        if (thin or P > 4) and noise_share(p, points, math.sqrt(noise)) > select(P > 4, 0.5, 0.75):
+    # A sphere, circle, plane or line has no way to be degenerate but to be thin.
+    if INTRICATE:
+        if noise_share(p, points, math.sqrt(noise)) > 0.5:
             return LOST_IN_NOISE
     return 0
 
@@ -62,14 +64,14 @@ def inliers(p: Vector, points: Curve, weight: Vector) -> Curve:
     return reweighted(points, weight, points.tuning)
 
 
-def scatter(p: Vector, points: Curve) -> tuple[float, float]:
+def scatter(mean_square: float, points: Curve) -> tuple[float, float]:
     """The variance of the noise, and the share of it that a flat cloud's thickness may reach by chance."""
     count = freedom = float(present(points))
     for a in range(P):
         freedom -= select(points.lower[a] < points.upper[a], 1.0 / COMPONENTS, 0.0)
     # The logarithms of two such estimates differ with a standard deviation of 2 / √freedom.
     margin = min(WIDEST_MARGIN, math.exp(6.0 / math.sqrt(freedom))) * (1.0 - SPAN / count)
-    return select(freedom > 0.0, misfit(p, points) * count / (COMPONENTS * freedom), 0.0), margin
+    return select(freedom > 0.0, mean_square * count / (COMPONENTS * freedom), 0.0), margin
 
 
 def noise_share(p: Vector, points: Curve, deviation: float) -> float:

@@ -19,8 +19,8 @@ LENGTHS: int = constant("LENGTHS")
 """How many of the sizes, from the first, are lengths."""
 SPAN: int = constant("SPAN")
 """The number of dimensions that a cloud must fill to determine the shape."""
-SPACE_CURVE: bool = constant("SPACE_CURVE")
-"""Whether the distance has two components."""
+INTRICATE: bool = constant("INTRICATE")
+"""Whether a cloud that fills those dimensions may still leave the shape open."""
 FIRST_AXIS: int = constant("FIRST_AXIS")
 """The principal axis, from the longest, that the shape's own axis most often follows."""
 SCANNED: bool = constant("SCANNED")
