@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ...engine import device, functions
-from . import emit, rules, search, support
+from . import emit, flat, rules, search, support
 from .blueprint import PREFIXES, Blueprint
 from .calculus import linear_parameters
 from .graph import ZERO, Node, in_order, leaf, substitute, terms
@@ -39,6 +39,9 @@ def slots(plan: Blueprint) -> dict[str, Any]:
             filled["silent"] = support.at_zero
     if plan.rule:
         filled["guess"] = getattr(rules, plan.rule)
+    if nonlinear:
+        alone = (term.label for term in terms(root) if term.op == "parameter" and term.label in linear)
+        filled |= {"review": flat.review, "BACKGROUND": next(alone, -1)}
     return filled | {"start": search.start} | _search_constants(root, linear, nonlinear, bool(plan.rule))
 
 

@@ -18,6 +18,7 @@ from .parse import Formula
 
 FrameWeights = Callable[[Floats], Floats]
 """From a curve's frame starts and ends, in two rows."""
+FLAT = "a flat line fits about as well"
 
 
 class FormulaModel(Model):
@@ -82,9 +83,12 @@ class FormulaModel(Model):
         return empty | dict(batch.invalid) if empty else batch.invalid
 
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
-        if not self.entry.needs or not np.nanmin(problem.batch.x[0], initial=math.inf) < 0:
-            return []
-        return [Remark(fits.status == Status.INVALID_START, self.entry.needs)]
+        flat = (fits.finding != 0) & (fits.status <= Status.UNDETERMINED)
+        free = tuple(name for name in self.outputs if name not in self.constraints.fix)
+        remarks = [Remark(flat, FLAT, Status.UNDETERMINED, free)]
+        if self.entry.needs and np.nanmin(problem.batch.x[0], initial=math.inf) < 0:
+            remarks.append(Remark(fits.status == Status.INVALID_START, self.entry.needs))
+        return remarks
 
     def record(self) -> dict[str, Any]:
         """A stored result is evaluated at instants, so a frame's two rows of x count as one."""

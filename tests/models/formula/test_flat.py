@@ -1,0 +1,48 @@
+"""Noise has a best lifetime or centre too, which must not be called ok."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import relfit_cli
+
+X, CURVES = np.arange(50.0), 200
+SHAPES = {"exp": np.exp(-X / 8), "gaussian": np.exp(-0.5 * ((X - 20) / 4) ** 2)}
+
+
+def fit(values, model, **options):
+    table = pd.DataFrame(values, columns=map(str, X))
+    return relfit_cli.fit(table, model=model, layout="rows", **options).parameters
+
+
+def noise(seed):
+    return np.random.default_rng(seed).normal(size=(CURVES, len(X)))
+
+
+@pytest.mark.parametrize("model", SHAPES)
+@pytest.mark.parametrize(("level", "options"), [(30, {}), (0, {"fix": {"c": 0}})])
+def test_noise_is_undetermined_and_a_faint_signal_is_not(model, level, options):
+    flat = fit(level + noise(1), model, **options)
+    assert (flat["status"] == "ok").mean() < 0.1
+    noted = flat[flat["note"].str.contains("flat line", na=False)]
+    assert len(noted) > 0.6 * CURVES
+    assert noted["a"].notna().all() and noted["a_se"].isna().all()
+    faint = fit(level + 4 * SHAPES[model] + noise(2), model, **options)
+    assert (faint["status"] == "ok").mean() > 0.97
+
+
+def test_flat_counts_are_undetermined():
+    counts = np.random.default_rng(3).poisson(50, (CURVES, len(X)))
+    assert (fit(counts, "exp", loss="poisson")["status"] == "ok").mean() < 0.1
+
+
+def test_outliers_do_not_hide_a_signal_from_a_robust_loss():
+    spiked = noise(4)
+    spiked[:, 7::11] += 1000
+    assert (fit(10 * SHAPES["gaussian"] + spiked, "gaussian", loss="cauchy")["status"] == "ok").mean() > 0.97
+
+
+def test_a_level_is_an_answer_where_it_takes_a_rate_of_zero():
+    fits = fit(30 + noise(5), "a*exp(-k*x)")
+    assert (fits["status"] == "ok").all()
+    assert (fits["k"].abs() < 2 * fits["k_se"]).mean() > 0.9
