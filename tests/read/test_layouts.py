@@ -335,3 +335,21 @@ def test_scattered_rows_keep_every_digit(read):
     y = np.concatenate([np.arange(40_000), np.random.default_rng(0).normal(size=39_999), [1e300]])
     table = pa.table({"id": np.arange(len(y)) % 2, "x": np.arange(len(y)), "y": y})
     assert read(table, batch_size=60_000).y == [y[::2].tolist(), y[1::2].tolist()]
+
+
+def _replicates(levels):
+    rows = [f"{level},{n}.5,{n * n}.25" for n, level in enumerate(np.repeat(levels, 3))]
+    return "\n".join(["first,a,b", *rows])
+
+
+@pytest.mark.parametrize("doses", [[0, 0.1, 1, 10, 100], [64, 16, 4, 1]])
+def test_doses_with_replicates_on_their_own_rows_are_x(read, doses):
+    found = read(_replicates(doses))
+    assert found.keys == [("a",), ("b",)]
+    assert found.x == [np.repeat(doses, 3).tolist()] * 2
+
+
+@pytest.mark.parametrize("labels", [[1, 2, 3, 4, 5], [20, 37]])
+def test_a_counter_or_a_few_levels_are_not_taken_for_doses(read, labels):
+    with pytest.raises(RelfitError, match="Give --x"):
+        read(_replicates(labels))

@@ -74,9 +74,8 @@ def _by_order(draft: Draft, columns: list[str], measured: list[str]) -> str:
         if re.fullmatch(r"x\d", name(measured[0])):
             break
         measured = measured[1:]
-    if len(measured) == enough or (
-        len(measured) > 2 and not (valued or lists) and head.is_sorted(measured[0])
-    ):
+    wide = len(measured) > 2 and not (valued or lists)
+    if len(measured) == enough or (wide and (head.is_sorted(measured[0]) or _replicated(draft, measured))):
         draft.plan.assumptions.append(f"x from {measured[0]}")
         return measured[0]
     if len(measured) > enough:
@@ -88,6 +87,14 @@ def _by_order(draft: Draft, columns: list[str], measured: list[str]) -> str:
     for column in [*_calendar(draft, columns), *counters]:
         return column
     raise head.too_few_numbers()
+
+
+def _replicated(draft: Draft, measured: list[str]) -> bool:
+    """Whether the first column is a series of doses, each on a few rows, and all the others are readings."""
+    first, *others = measured
+    return draft.head.is_series(first) and all(
+        draft.head.levels(c) > draft.head.levels(first) for c in others
+    )
 
 
 def _telling_index(draft: Draft, columns: list[str]) -> str | None:

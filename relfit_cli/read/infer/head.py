@@ -96,6 +96,16 @@ class Head:
         up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         return bool(5 * min(up, down) <= max(up, down) and 2 * max(up, down) > len(steps))
 
+    def levels(self, column: str) -> int:
+        return self._count([column])
+
+    def is_series(self, column: str) -> bool:
+        """Whether it goes one way through more levels than each has rows, and does not just count them."""
+        steps = np.diff(self._read(column)[0])
+        moves = steps[np.abs(steps) > 0]
+        one_way = (moves > 0).all() or (moves < 0).all()
+        return bool(one_way and (len(moves) + 1) ** 2 > max(len(steps), 9) and (np.abs(moves) != 1).any())
+
     def has_text(self, column: str) -> bool:
         return bool(self._read(column)[1])
 
