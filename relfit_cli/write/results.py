@@ -69,7 +69,10 @@ class ResidualTable:
     def rows(self, fitted: Fitted) -> pa.RecordBatch:
         batch, model, scaled = fitted.batch, fitted.fits.fitted, fitted.fits.scaled_residual
         assert model is not None and scaled is not None
-        curve, places = _owners_and_places(batch)
+        if len(batch) == 1 and not batch.keys.num_columns and batch.x.shape[1] == len(batch.y):
+            curve, places = np.empty(0), None  # A huge cloud needs no index.
+        else:
+            curve, places = _owners_and_places(batch)
         columns = [coded(key, curve) for key in batch.keys.columns]
         for k in self._rows:
             x = numbers(batch.x[k])
