@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from . import models
-from .arrow import from_numpy, from_texts, to_floats, to_numpy
+from .arrow import from_numpy, to_floats, to_numpy
 from .batch import Batch, Description, Floats, Integers, Mask
 from .errors import RelfitError, UsageError
 from .fitting import Fitted
@@ -179,9 +179,7 @@ class Result:
 
 def matching(keys: pa.RecordBatch, text: str) -> Mask:
     """Which rows have these keys: the leading ones in order (`s1,cortex`) or by name (`region=cortex`)."""
-    import pyarrow.compute as pc
-
-    from .read.cells import key_texts
+    from .read.cells import key_texts, keys_equal
 
     if not keys.num_columns:
         raise UsageError("--curve: this result has one curve and no key. Leave it out.")
@@ -190,7 +188,7 @@ def matching(keys: pa.RecordBatch, text: str) -> Mask:
     for place, part in zip(keys.schema.names, parts, strict=False):
         name, _, value = part.partition("=")
         name, value = (name, value) if name in keys.schema.names and "=" in part else (place, part)
-        mask &= to_numpy(pc.is_in(key_texts(keys.column(name)), from_texts([value])))
+        mask &= keys_equal(key_texts(keys.column(name)), value)
     return mask
 
 

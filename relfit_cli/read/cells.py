@@ -16,6 +16,7 @@ from .spelling import Ambiguous, Kind, Spelling, kind_of_column
 
 _UUID = pa.binary(16)
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_ACTIVITY = r"(?i)\s*[(\[]\s*([kmgnuµμ]?(bq|ci)\b|suv|%id)[^()\[\]]*[)\]]$"
 _PLAIN_NUMBER = r"^-?(\d+M?\d*|M\d+)([eE][+-]?\d+)?$"
 
 
@@ -68,6 +69,12 @@ def kind_of_array(sample: pa.Array) -> Kind:
 def key_texts(array: pa.Array) -> pa.StringArray:
     """Keys as text, so that those of two tables can be compared whatever their types."""
     return plain(array).cast(pa.string())
+
+
+def keys_equal(texts: pa.StringArray, name: str) -> Mask:
+    """As written, or without the unit of activity that a curve's header had: `pons` finds `pons [kBq/mL]`."""
+    bare, wanted = pc.replace_substring_regex(texts, _ACTIVITY, ""), from_texts([name])
+    return to_numpy(pc.is_in(texts, wanted)) | to_numpy(pc.is_in(bare, wanted))
 
 
 def encoded(array: pa.Array) -> pa.DictionaryArray:

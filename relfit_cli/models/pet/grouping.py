@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from ...arrow import from_numpy, from_texts, to_numpy
+from ...arrow import from_numpy, to_numpy
 from ...batch import Batch, Floats, Integers, Mask
-from ...read.cells import key_texts
+from ...read.cells import key_texts, keys_equal
 
 Key = tuple[str, ...]
 
@@ -71,7 +71,7 @@ def is_named(column: pa.Array, name: str) -> Mask:
         return np.zeros(len(column), bool) if number is None else to_numpy(column) == number
     import pyarrow.compute as pc
 
-    return to_numpy(pc.is_in(pc.utf8_lower(key_texts(column)), from_texts([name.lower()])))
+    return keys_equal(pc.utf8_lower(key_texts(column)), name.lower())
 
 
 def distinct_keys(table: pa.RecordBatch, names: Sequence[str], count: int) -> tuple[Integers, list[Key]]:

@@ -1,0 +1,15 @@
+import pyarrow as pa
+import pytest
+
+from relfit_cli.models.pet.grouping import is_named
+from relfit_cli.stored import matching
+
+CURVES = pa.array(["Pons (kBq/mL)", "Pons[nCi/cc]", "Pons (left)", "Pons (cingulate)", "Pons", None])
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("Pons", [0, 1, 4]), ("Pons (kBq/mL)", [0]), ("Pons (left)", [2])]
+)
+def test_a_curve_is_named_with_or_without_its_unit(name, expected):
+    assert list(is_named(CURVES, name.upper()).nonzero()[0]) == expected
+    assert list(matching(pa.record_batch({"curve": CURVES}), name).nonzero()[0]) == expected
