@@ -27,6 +27,8 @@ class Entry:
     """In place of the formula, in lists."""
     needs: str | None = None
     """The note for a curve on which the formula has no value."""
+    midpoint: str | None = None
+    """The x of half the effect. The data fix it only if they come near the plateau."""
 
 
 def polynomial(degree: int) -> Entry:
@@ -81,8 +83,9 @@ ENTRIES = (
         bounds={"ec50": POSITIVE},
         conventions=(("bottom - top", {"bottom": "top", "top": "bottom", "hill": "-hill"}),),
         needs="logistic4 needs x ≥ 0: give doses, not their logarithms",
+        midpoint="ec50",
     ),
-    Entry("michaelis-menten", "vmax*x/(km + x)", ("vmax", "km"), bounds={"km": POSITIVE}),
+    Entry("michaelis-menten", "vmax*x/(km + x)", ("vmax", "km"), bounds={"km": POSITIVE}, midpoint="km"),
     Entry("power", "a*x^b", ("a", "b"), "power_law", needs="power needs x ≥ 0"),
     Entry(
         "sine",

@@ -86,6 +86,11 @@ class FormulaModel(Model):
         flat = (fits.finding != 0) & (fits.status <= Status.UNDETERMINED)
         free = tuple(name for name in self.outputs if name not in self.constraints.fix)
         remarks = [Remark(flat, FLAT, Status.UNDETERMINED, free)]
+        if name := self.entry.midpoint:
+            k = self.outputs.index(name)
+            loose = (fits.errors[k] > 0.5 * fits.values[k]) & ~flat
+            text = f"the error of {name} is over half of it: widen the doses, or --fix a plateau"
+            remarks.append(Remark(loose, text, Status.UNDETERMINED, (name,)))
         if self.entry.needs and np.nanmin(problem.batch.x[0], initial=math.inf) < 0:
             remarks.append(Remark(fits.status == Status.INVALID_START, self.entry.needs))
         return remarks

@@ -46,3 +46,11 @@ def test_a_level_is_an_answer_where_it_takes_a_rate_of_zero():
     fits = fit(30 + noise(5), "a*exp(-k*x)")
     assert (fits["status"] == "ok").all()
     assert (fits["k"].abs() < 2 * fits["k_se"]).mean() > 0.9
+
+
+def test_a_midpoint_far_beyond_the_doses_is_undetermined_until_the_plateau_is_fixed():
+    rising = 100 * X / (400 + X) + 0.7 * noise(6)
+    assert (fit(rising, "logistic4")["status"] == "ok").mean() < 0.25
+    held = fit(rising, "logistic4", fix={"bottom": 0, "top": 100})
+    assert (held["status"] == "ok").all()
+    assert held["ec50"].median() == pytest.approx(400, rel=0.05)
