@@ -15,7 +15,7 @@ from . import losses, notes
 from .batch import Batch, Floats, Mask
 from .engine import kernel
 from .engine.packing import pack, solution_size, unpack
-from .engine.problem import Fits
+from .engine.problem import Fits, Problem
 from .engine.program import Program
 from .engine.task import Settings
 from .errors import UsageError
@@ -74,11 +74,13 @@ class Fitter:
     def __exit__(self, *_: Any) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def fit(self, batch: Batch, residuals: Mask | None = None) -> Fitted:
+    def fit(self, batch: Batch) -> Fitted:
+        return self.solve(self._model.pose(batch))
+
+    def solve(self, problem: Problem, residuals: Mask | None = None) -> Fitted:
         """`residuals` picks the curves that get them, if not all or none. The others' are uninitialised."""
         model = self._model
-        problem = model.pose(batch)
-        solution = np.empty((len(batch), solution_size(model.code))) if self._solution else None
+        solution = np.empty((len(problem.batch), solution_size(model.code))) if self._solution else None
         task = pack(
             problem, model.code, self._settings, self._residuals if residuals is None else residuals, solution
         )

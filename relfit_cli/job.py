@@ -113,7 +113,7 @@ class Job:
                 parts = cluster.parts(chosen.model, chosen.curves, options.solving, wanted)
             else:
                 batches = chain.from_iterable(map(chosen.model.pieces, chosen.curves.batches()))
-                parts = overlapped(step, placed(batches), threads)
+                parts = overlapped(step, map(step.pose, placed(batches)), threads)
             timings = {"preparing": perf_counter() - began} | self._write_all(parts, outputs)
 
             summary = outputs.close_tables()

@@ -7,7 +7,8 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from .batch import Batch, Description
+from .batch import Batch, Description, Mask
+from .engine.problem import Problem
 from .fitting import Fitted, Fitter
 from .models.base import Model
 from .options.solving import SolveOptions
@@ -20,6 +21,14 @@ class Table(Protocol):
     schema: pa.Schema
 
     def rows(self, fitted: Fitted) -> pa.RecordBatch: ...
+
+
+@dataclass(frozen=True)
+class Posed:
+    problem: Problem
+    place: Place
+    sampled: Mask | None
+    """The curves whose residuals the statistics need, unless all get them."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,7 @@ class Step:
         self, model: Model, description: Description, options: SolveOptions, wanted: Collection[str]
     ) -> None:
         """`wanted` names the tables, and `statistics` for those of the residuals."""
+        self._model = model
         self.tables: dict[str, Table] = {}
         if "parameters" in wanted:
             self.tables["parameters"] = ParameterTable(model, description, options.holdout > 0)
@@ -48,13 +58,17 @@ class Step:
         self._sampling = "statistics" in wanted and "residuals" not in wanted
         self.fitter = Fitter(model, options, residuals="residuals" in wanted, solution="solution" in wanted)
 
-    def __call__(self, placed: tuple[Batch, Place]) -> Part:
+    def pose(self, placed: tuple[Batch, Place]) -> Posed:
+        """To be called in input order, as a model may remember and warn of what it meets."""
         batch, place = placed
+        return Posed(self._model.pose(batch), place, place.sampled(batch) if self._sampling else None)
+
+    def __call__(self, posed: Posed) -> Part:
         began = perf_counter()
-        fitted = self.fitter.fit(batch, place.sampled(batch) if self._sampling else None)
+        fitted = self.fitter.solve(posed.problem, posed.sampled)
         seconds = perf_counter() - began
         rows = {name: table.rows(fitted) for name, table in self.tables.items()}
-        return Part(rows, Tally.of(fitted, place), seconds)
+        return Part(rows, Tally.of(fitted, posed.place), seconds)
 
 
 def placed(batches: Iterable[Batch]) -> Iterator[tuple[Batch, Place]]:

@@ -92,7 +92,7 @@ def fits(model, batch, solving, device, residuals=None, piece=cuda_pieces.PIECE,
         mock.patch.object(cuda, "LONGEST", longest),
         Fitter(model, replace(solving, device=device), residuals=True, solution=True) as fitter,
     ):
-        return fitter.fit(batch, residuals).fits
+        return fitter.solve(model.pose(batch), residuals).fits
 
 
 def agreeing(ours, theirs):

@@ -58,7 +58,7 @@ def run(version: str, shared: bytes, work: bytes) -> Answer | None:
     answer = Answer([], [], processor())
     with step.fitter:
         for batch in chain.from_iterable(map(setup.model.pieces, batches)):
-            answer.parts.append(step((batch, place)))
+            answer.parts.append(step(step.pose((batch, place))))
             answer.outlines.append(_outline(batch, setup.model))
             place = place.after(batch)
     return answer

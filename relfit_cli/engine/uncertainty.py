@@ -91,7 +91,6 @@ def sandwich(p: Vector, curve: Curve, extent: Extent, spread: Vector) -> None:
             spread[k * P + a] = select(inverse > 0.0, total / (math.sqrt(inverse) * stiffness), 0.0)
 
 
-@inline
 def differ(p: Vector, direction: Vector, step: float, curve: Curve, values: Vector, slopes: Vector) -> None:
     """The outputs' slopes along a direction, from the side on which they exist."""
     moved = local(STATE)
@@ -109,7 +108,6 @@ def differ(p: Vector, direction: Vector, step: float, curve: Curve, values: Vect
         step = -step
 
 
-@inline
 def propagate(p: Vector, curve: Curve, spread: Vector, step: float, values: Vector, errors: Vector) -> None:
     slopes = local(OUTPUTS)
     fill(errors, 0.0, OUTPUTS)

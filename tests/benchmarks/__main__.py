@@ -1,12 +1,15 @@
 """`make bench`: runs `main()` of each module here, or of those named."""
 
 import importlib
+import os
 import pkgutil
 import sys
 from pathlib import Path
 
 from .measure import machine
 
+# Idle BLAS threads spin, which would count as CPU time.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 modules = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
 print(machine())
 for name in sys.argv[1:] or [name for name in modules if name not in ("__main__", "measure")]:

@@ -39,12 +39,12 @@ class Voxels:
         self.model, self.batch = choice.model, choice.curves.first(count)
         self.problem = self.model.pose(self.batch)
 
-    def fit(self, repeats=1, given=None, **changes):
+    def fit(self, repeats=1, given=None, solution=False, **changes):
         """The fits and their CPU time."""
         problem = self.problem if given is None else dataclasses.replace(self.problem, given=given)
         solving = dataclasses.replace(self.options.solving, **changes)
         posed = mock.patch.object(self.model, "pose", lambda _: problem)
-        with Fitter(self.model, solving, solution=True) as fitter, posed:
+        with Fitter(self.model, solving, solution=solution) as fitter, posed:
             return timed(lambda: fitter.fit(self.batch).fits, repeats)
 
     def least_costs(self, starts=60):
@@ -61,7 +61,7 @@ class Voxels:
         knots = np.arange(-3, spline.INTERVALS + 4) / table[spline.DENSITY]
         basis = interpolate.BSpline(knots, rows[1 + spline.GRID :], 3)
         bounds = np.zeros(5), np.array([1, np.inf, np.inf, *[table[spline.U_MAX]] * 2])
-        first = self.fit(max_iterations=1)[0]
+        first = self.fit(solution=True, max_iterations=1)[0]
 
         def fit(y, start, shift):
             def deviances(p):
