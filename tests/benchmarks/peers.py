@@ -7,6 +7,7 @@ is then built with g++. It works in float32, and neither it nor optimistix finds
 import ctypes
 import functools
 import importlib.util
+import itertools
 import os
 import subprocess
 import sys
@@ -102,33 +103,30 @@ def with_prototype(x, y, starts, loss):
 PEERS = (
     ("the prototype", with_prototype, ["ls"], PROTOTYPE.is_dir(), 0.8),
     ("Gpufit's CPU engine", with_gpufit, COSTS, "GPUFIT" in os.environ, 10),
-    ("optimistix", with_optimistix, ["ls"], importlib.util.find_spec("optimistix"), 50),
     ("a curve_fit loop", with_scipy, ["ls"], True, None),
     ("an lmfit loop", with_lmfit, ["ls"], importlib.util.find_spec("lmfit"), None),
+    # Last, since Python loops run several times slower in a process that has run JAX.
+    ("optimistix", with_optimistix, ["ls"], importlib.util.find_spec("optimistix"), 50),
 )
 
 
+def compare(name, peer, loss, n, target):
+    x, y, starts = simulate(1_600_000 // n, n)
+    fits, seconds = fitted(GAUSSIAN, x, y, dict(zip(NAMES, starts.T, strict=True)), repeats=6, loss=loss)
+    found, peer_seconds = peer(x, y, starts, loss)
+    count = len(found)
+    theirs = COSTS[loss](gaussian(x, *np.transpose(found)[..., None]), y[:count]).sum(axis=1)
+    both = np.array([fits.cost[:count], theirs])
+    best = np.mean(both <= np.nanmin(both, axis=0) * (1 + 1e-6), axis=1)
+    rates = len(y) / seconds, count / peer_seconds
+    detail = f"{rates[0]:,.0f}/s, {best[0]:.1%} best; peer {rates[1]:,.0f}/s, {best[1]:.1%} best"
+    show(f"{loss}, {n} points, over {name}", rates[0] / rates[1], at_least=target, detail=detail)
+
+
 def main():
-    print(*(f"  {name} is absent\n" for name, _, _, present, _ in PEERS if not present), sep="", end="")
-    for n in 32, 256:
-        x, y, starts = simulate(1_600_000 // n, n)
-        named = dict(zip(NAMES, starts.T, strict=True))
-        for loss, cost in COSTS.items():
-            fits, seconds = fitted(GAUSSIAN, x, y, named, repeats=4, loss=loss)
-            for name, peer, suited, present, target in PEERS:
-                if present and loss in suited:
-                    found, peer_seconds = peer(x, y, starts, loss)
-                    count = len(found)
-                    theirs = cost(gaussian(x, *np.transpose(found)[..., None]), y[:count]).sum(axis=1)
-                    both = np.array([fits.cost[:count], theirs])
-                    best = np.mean(both <= np.nanmin(both, axis=0) * (1 + 1e-6), axis=1)
-                    rates = len(y) / seconds, count / peer_seconds
-                    detail = (
-                        f"{rates[0]:,.0f}/s, {best[0]:.1%} best; peer {rates[1]:,.0f}/s, {best[1]:.1%} best"
-                    )
-                    show(
-                        f"{loss}, {n} points, over {name}",
-                        rates[0] / rates[1],
-                        at_least=target,
-                        detail=detail,
-                    )
+    for name, peer, suited, present, target in PEERS:
+        if not present:
+            print(f"  {name} is absent")
+            continue
+        for loss, n in itertools.product(suited, (32, 256)):
+            compare(name, peer, loss, n, target)
