@@ -16,7 +16,9 @@ from .slots import CLOUD, PP, SEPARABLE, STATE, SYSTEM, P
 from .sums import linearise
 
 FIRST_DAMPING = 1e-3
-LEAST_DAMPING = 1e-30
+LEAST_DAMPING = 1e-40
+MEMORY = 1e12
+"""D is at most this many times A's diagonal, so that λ can always fall far enough to free a parameter."""
 LAST_STEP = 1e-8
 """The share of the cost that a step may promise and still be taken without a look at its end."""
 
@@ -190,7 +192,7 @@ def levenberg_marquardt(
             copy(trial, p, P)
             copy(tried, system, SYSTEM)
             for a in range(P):
-                metric[a] = larger(system[a * P + a], 0.5 * metric[a])
+                metric[a] = larger(system[a * P + a], smaller(0.5 * metric[a], MEMORY * system[a * P + a]))
         elif steps == 0 or unseen:
             return cost, steps, steps > 0
         last, noise = promise, rounding(p, system, cost)

@@ -215,7 +215,7 @@ def test_a_clock_that_passes_midnight_is_not_read_as_going_back(read):
         ("time,a,b\n1,OVRFLW,1\n2,OVRFLW,2\n", "column a holds text such as 'OVRFLW'"),
         ("time,a,b\n1,1,1\nsoon,2,2\n3,1,1\n", "line 3, column time: 'soon'"),
         ("id,time,y\na,0,1\n,1,2\n,2,3\nb,0,1\n,1,2\n,2,3\n", "line 3: id is empty.*merged"),
-        (gzip.compress(CLEAN.encode())[:-12], "truncated or damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "truncated or damaged"),
         (b"\x89HDF\r\n\x1a\n", "is HDF5"),
         (np.random.default_rng(0).bytes(3000) + b"\0\0\0", "neither text nor"),
     ],
