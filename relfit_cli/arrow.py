@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from .batch import Floats, Mask
 
+_CODES = ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+_NUMBERS = {pa.from_numpy_dtype(np.dtype(code)): code for code in _CODES}
+
 
 def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
     """Numbers or booleans in Arrow, null where `valid` is False. Contiguous ones are not copied."""
@@ -26,10 +29,10 @@ def from_texts(texts: Iterable[str]) -> pa.StringArray:
 def to_numpy(array: pa.Array) -> NDArray[Any]:
     """A read-only view of numbers or booleans, whose nulls hold anything."""
     if not len(array):
-        return np.empty(0, array.type.to_pandas_dtype())
+        return np.empty(0, _dtype(array.type))
     if pa.types.is_boolean(array.type):
         return _bits(array, 1)
-    whole = np.frombuffer(array.buffers()[1], array.type.to_pandas_dtype(), array.offset + len(array))
+    whole = np.frombuffer(array.buffers()[1], _dtype(array.type), array.offset + len(array))
     return whole[array.offset :]
 
 
@@ -37,6 +40,10 @@ def to_floats(array: pa.Array) -> Floats:
     """Numbers as float64, with NaN for null."""
     values = to_numpy(array).astype(np.float64, copy=False)
     return np.where(_bits(array, 0), values, np.nan) if array.null_count else values
+
+
+def _dtype(kind: pa.DataType) -> Any:
+    return _NUMBERS.get(kind) or kind.to_pandas_dtype()
 
 
 def _bits(array: pa.Array, buffer: int) -> Mask:

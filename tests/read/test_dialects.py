@@ -3,30 +3,35 @@
 import csv
 import gzip
 import io
+import random
 
-from hypothesis import given, settings
+import pytest
+from hypothesis import given
 from hypothesis import strategies as st
 
-numbers = st.one_of(
-    st.integers(-(10**6), 10**6).map(float),
-    st.floats(-1e4, 1e4).map(lambda value: round(value, 3)),
-    st.floats(allow_nan=False, allow_infinity=False),
-)
-keys = st.one_of(
-    st.sampled_from(["001", "1.10", "NA", "Zoë", "left lobe", "a,b", "a;b", '5"', "-DOX", "2026-03-04"]),
-    st.text("abcXYZ019_-.µ", min_size=1, max_size=6),
-)
+KEYS = ["001", "1.10", "NA", "Zoë", "left lobe", "a,b", "a;b", '5"', "-DOX", "2026-03-04"]
 
 
-@st.composite
-def tables(draw):
-    """A layout, and its rows of cells with the curves that they hold."""
-    times = [0.5, *sorted(draw(st.sets(st.integers(1, 900).map(float), min_size=2, max_size=5)))]
-    row = st.lists(
-        st.one_of(numbers, numbers, numbers, st.none()), min_size=len(times) - 1, max_size=len(times) - 1
+def number(rng):
+    kinds = (
+        float(rng.randint(-(10**6), 10**6)),
+        round(rng.uniform(-1e4, 1e4), 3),
+        round(rng.uniform(0, 999), 3),
     )
-    curves = {key: [0.25, *draw(row)] for key in draw(st.lists(keys, min_size=2, max_size=4, unique=True))}
-    layout = draw(st.sampled_from(["rows", "columns", "long"]))
+    return rng.choice([*kinds, rng.uniform(-1, 1) * 10.0 ** rng.randint(-300, 300), None])
+
+
+def key(rng):
+    return rng.choice([rng.choice(KEYS), "".join(rng.choices("abcXYZ019_-.µ", k=rng.randint(1, 6)))])
+
+
+def table(rng):
+    """A layout, and its rows of cells with the curves that they hold."""
+    times = [0.5, *sorted(map(float, rng.sample(range(1, 900), rng.randint(2, 5))))]
+    names = [rng.choice(KEYS), "well", *(key(rng) for _ in range(rng.randint(0, 2)))]
+    rng.shuffle(names)
+    curves = {name: [0.25, *(number(rng) for _ in times[1:])] for name in names}
+    layout = rng.choice(["rows", "columns", "long"])
     if layout == "rows":
         rows = [["id", *times], *([key, *y] for key, y in curves.items())]
     elif layout == "columns":
@@ -40,21 +45,17 @@ def tables(draw):
     return layout, rows, [((key,), times, y, None) for key, y in curves.items()]
 
 
-@st.composite
-def dialects(draw):
+def dialect(rng):
     """A function from rows of cells to a file's bytes."""
-    separator, decimal = draw(st.sampled_from(",;\t ")), draw(st.sampled_from(".,"))
-    missing = draw(st.sampled_from(["NA", "n/a", "NaN", "#N/A", *[""] * (separator != " ")]))
-    quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
-    above = draw(
-        st.sampled_from(
-            [[], ["Run 12 of the pump", ""], ["# exported", "#"], [f"sep={separator}"] * (separator != " ")]
-        )
-    )
-    between = draw(st.sampled_from([[], [""], ["# checked"], [separator * 2]]))
-    trailing, end = draw(st.sampled_from(["", separator])), draw(st.sampled_from(["\n", "\r\n", "\r"]))
-    encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
-    closed, compressed = draw(st.booleans()), draw(st.booleans())
+    separator, decimal = rng.choice(",;\t "), rng.choice(".,")
+    missing = rng.choice(["NA", "n/a", "NaN", "#N/A", *[""] * (separator != " ")])
+    quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    declared = [f"sep={separator}"] * (separator != " ")
+    above = rng.choice([[], ["Run 12 of the pump", ""], ["# exported", "#"], declared])
+    between = rng.choice([[], [""], ["# checked"], [separator * 2]])
+    trailing, end = rng.choice(["", separator]), rng.choice(["\n", "\r\n", "\r"])
+    encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+    closed, compressed = rng.random() < 0.5, rng.random() < 0.5
 
     def line(row):
         text = io.StringIO()
@@ -77,11 +78,12 @@ def dialects(draw):
     return save
 
 
-@settings(max_examples=300, phases=["generate"])
-@given(table=tables(), save=dialects())
-def test_a_table_reads_back_from_any_dialect(read, table, save):
-    layout, rows, curves = table
-    found = read(save(rows))
+@pytest.mark.parametrize("seed", range(300))
+def test_a_table_reads_back_from_any_dialect(read, seed):
+    # Hypothesis mixes in constants from whatever modules are loaded, so its seed does not fix its examples.
+    rng = random.Random(seed)
+    layout, rows, curves = table(rng)
+    found = read(dialect(rng)(rows))
     assert (found.description.layout, found.curves) == (layout, curves)
 
 
