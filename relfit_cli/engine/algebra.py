@@ -59,14 +59,21 @@ def backward(factor: Vector, vector: Vector, n: int) -> None:
 
 
 @inline
-def solve_symmetric(matrix: Vector, rhs: Vector, n: int) -> bool:
-    """In place, from the lower triangle. An unknown whose pivot vanishes is 0, and the result then False."""
+def decompose(matrix: Vector, n: int) -> bool:
+    """Factors in place, from the lower triangle. False if a pivot vanishes, whose unknown is left out."""
     regular = True
     for a in range(n):
         pivot = eliminate(matrix, a, n)
         sound = pivot > 1e-14 * matrix[a * n + a]
         matrix[a * n + a] = select(sound, 1.0 / pivot, 0.0)
         regular &= sound
+    return regular
+
+
+@inline
+def solve_symmetric(matrix: Vector, rhs: Vector, n: int) -> bool:
+    """In place, from the lower triangle. An unknown whose pivot vanishes is 0, and the result then False."""
+    regular = decompose(matrix, n)
     forward(matrix, rhs, n)
     backward(matrix, rhs, n)
     return regular

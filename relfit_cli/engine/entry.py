@@ -75,7 +75,7 @@ from .uncertainty import blank_unfixed, propagate, sandwich, unit_spread
 
 def fit_curve(task: Task, c: int, scratch: Vector) -> None:
     row, solution = local(VALUES + 2 * OUTPUTS), local(STATE + PP)
-    whole = view(task, c, local(3 * P), P, local(MEMO), local(3), scratch)
+    whole = view(task, c, local(3 * P), local(MEMO), local(3), scratch)
     fill(row, 0.0, COST)
     fill(shifted(row, COST), math.nan, VALUES - COST + 2 * OUTPUTS)
     fill(solution, math.nan, STATE + PP)
@@ -237,7 +237,7 @@ def find_errors(
 
 def predict_curve(task: Task, c: int, scratch: Vector) -> None:
     df = local(DERIVATIVES)
-    curve = view(task, c, local(3 * P), P, local(MEMO), local(3), scratch)
+    curve = view(task, c, local(3 * P), local(MEMO), local(3), scratch)
     p = shifted(task.solution, c * task.solution_stride)
     fitted, errors = shifted(task.fitted, task.offsets[c]), shifted(task.scatter, task.offsets[c])
     fill(curve.tuning, 0.0, 3)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .device import Curve, Vector, constant, inline, larger, select, slot
+from .device import Curve, Vector, constant, inline, slot
 
 P: int = constant("P")
 """Fitted coordinates."""
@@ -113,11 +113,8 @@ def silent(curve: Curve, i: int) -> bool:
 
 @slot
 def magnitude(curve: Curve) -> float:
-    """The size of the numbers whose rounding limits a residual."""
-    size = 0.0
-    for i in range(curve.n):
-        size = larger(size, select(curve.weight[i] > 0.0, abs(curve.y[i]), 0.0))
-    return size
+    """For a cloud, whose y are all 0: the size of the numbers whose rounding limits a residual."""
+    raise NotImplementedError
 
 
 @slot

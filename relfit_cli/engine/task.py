@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from .device import Curve, Indices, Vector, inline, shifted
+from .slots import P
 
 
 class Settings(NamedTuple):
@@ -62,13 +63,11 @@ SPARE_NUMBERS = 64
 
 
 @inline
-def view(
-    task: Task, c: int, limits: Vector, p_count: int, memo: Vector, tuning: Vector, scratch: Vector
-) -> Curve:
+def view(task: Task, c: int, limits: Vector, memo: Vector, tuning: Vector, scratch: Vector) -> Curve:
     """Curve c, with its own copy of the limits, which its model may change."""
     first = task.offsets[c]
     n = task.offsets[c + 1] - first
-    for k in range(3 * p_count):
+    for k in range(3 * P):
         limits[k] = task.limits[c * task.limits_stride + k]
     return Curve(
         n,
@@ -79,8 +78,8 @@ def view(
         shifted(task.constants, c * task.constants_stride),
         shifted(task.tables, max(task.table_start[c], 0)),
         limits,
-        shifted(limits, p_count),
-        shifted(limits, 2 * p_count),
+        shifted(limits, P),
+        shifted(limits, 2 * P),
         memo,
         tuning,
         shifted(scratch, SPARE_ROWS * n),

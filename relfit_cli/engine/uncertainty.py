@@ -7,7 +7,7 @@ keeps its digits where parameters are strongly correlated.
 
 import math
 
-from .algebra import backward, copy, eliminate, fill
+from .algebra import backward, copy, decompose, fill
 from .device import SCALE, SHAPE, Curve, Vector, inline, local, select, shifted, summing
 from .residuals import robust_scale
 from .slots import (
@@ -79,9 +79,7 @@ def sandwich(p: Vector, curve: Curve, extent: Extent, spread: Vector) -> None:
         scale = max(robust_scale(p, curve, extent.free), FINEST * extent.size)
         width = 2.0 * scale * extent.used ** (-1 / 3) * max(2.0 - curve.tuning[SHAPE], 0.1)
     stiffness = max(sum_meat(p, curve, spread, width, meat), 0.0)
-    for k in range(P):
-        pivot = eliminate(meat, k, P)
-        meat[k * P + k] = select(pivot > 1e-14 * meat[k * P + k], 1.0 / pivot, 0.0)
+    decompose(meat, P)
     for k in range(P):
         inverse = meat[k * P + k]
         for a in range(P):
