@@ -89,8 +89,11 @@ class Curves(Protocol):
 
     description: Description
 
-    def batches(self) -> Iterator[Batch]:
-        """Every curve, in input order. A stream gives them once, unless `Source.spool` was called before."""
+    def batches(self, again: bool = False) -> Iterator[Batch]:
+        """Every curve, in input order. A stream gives them once, unless `Source.spool` was called before.
+
+        `again` says that another pass will follow, for which an input of moderate size stays in memory.
+        """
 
     def first(self, count: int) -> Batch:
         """Up to `count` leading curves, whatever the batch size. `batches` still gives them."""
@@ -113,9 +116,6 @@ class Source(Protocol):
 
     def is_cloud(self) -> bool:
         """Whether the columns are coordinates when no model says otherwise."""
-
-    def blocks(self, numbers: tuple[str, ...], texts: tuple[str, ...]) -> Iterator[pa.RecordBatch]:
-        """The named columns alone, as float64 and as keys. Text among the numbers raises `RelfitError`."""
 
     def spool(self) -> None:
         """Lets a stream be read more than once, by keeping it on disk. Does nothing for a file."""

@@ -1,6 +1,7 @@
 """Cutting and joining batches."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -48,3 +49,12 @@ def joined(batches: Sequence[Batch]) -> Batch:
             for curve, note in batch.invalid.items()
         },
     )
+
+
+def new_bytes(batch: Batch, counted: set[int]) -> int:
+    """What a batch keeps in memory beside the buffers in `counted`, which it may share. It adds its own."""
+    arrays = batch.offsets, batch.y, batch.weight, batch.x, batch.x_start, batch.constants
+    owners: list[Any] = [array if array.base is None else array.base for array in arrays]
+    sizes = {id(owner): memoryview(owner).nbytes for owner in owners if id(owner) not in counted}
+    counted.update(sizes)
+    return int(batch.keys.nbytes) + sum(sizes.values())

@@ -101,9 +101,6 @@ class ImageSource:
     def is_cloud(self) -> bool:
         return False
 
-    def blocks(self, numbers: tuple[str, ...], texts: tuple[str, ...]) -> Iterator[pa.RecordBatch]:
-        raise UsageError(f"{self.name} is an image, which has no columns.")
-
     def spool(self) -> None:
         pass
 
@@ -185,7 +182,7 @@ class ImageCurves:
     count: int
     rows_of: Callable[[slice | Integers], tuple[pa.RecordBatch, Floats]]
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, again: bool = False) -> Iterator[Batch]:
         step = self.source.batch_curves
         for start in range(0, self.count, step):
             self.source.done = start / self.count

@@ -1,22 +1,21 @@
 """A table as a `Source` of curves."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import pyarrow as pa
 
 from ..arrow import from_numpy
 from ..batch import Batch, Request
 from ..errors import RelfitError
 from . import limits
-from .batches import cut, joined
+from .batches import cut, joined, new_bytes
 from .infer import infer
 from .infer.clouds import is_cloud
 from .infer.head import Head
 from .layouts import GROUPED, grouped_batches, lists, rows
-from .layouts.assemble import key_batch, too_long
+from .layouts.assemble import too_long
 from .layouts.grouping import Groups, pieces, together
 from .layouts.keys import ScatteredRows, SeenKeys, run_starts
 from .layouts.scattered import Scattered
@@ -33,6 +32,7 @@ log = logging.getLogger(__name__)
 _TRUSTED_ROWS = 100_000
 """How far a stream is looked through, before its rows are taken to come curve by curve."""
 _FIRST_POINTS = 1 << 22
+_HELD_BYTES = 256 << 20
 
 
 class TableSource:
@@ -58,15 +58,6 @@ class TableSource:
 
     def is_cloud(self) -> bool:
         return is_cloud(self.table, self._head)
-
-    def blocks(self, numbers: tuple[str, ...], texts: tuple[str, ...]) -> Iterator[pa.RecordBatch]:
-        schema = pa.schema(
-            [*((n, pa.float64()) for n in numbers), *((t, self.table.types[t]) for t in texts)]
-        )
-        for block in self.table.blocks(numbers, texts):
-            for notes in block.faults.values():
-                raise self.table.refusal(notes[min(notes)])
-            yield key_batch(schema, [*map(from_numpy, block.numbers), *block.keys])
 
     def spool(self) -> None:
         if self._stream:
@@ -146,9 +137,23 @@ class TableCurves:
     def __init__(self, source: TableSource, plan: Plan) -> None:
         self._source, self._plan = source, plan
         self.description = plan.describe(source.table)
+        self._held: deque[Batch] = deque()
 
-    def batches(self) -> Iterator[Batch]:
-        return self._batches(last=True)
+    def batches(self, again: bool = False) -> Iterator[Batch]:
+        held, self._held = self._held, deque()
+        batches = _emptied(held) if held else self._batches(last=True)
+        return self._holding(batches) if again else batches
+
+    def _holding(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        held, counted, size = deque[Batch](), set[int](), 0
+        for batch in batches:
+            yield batch
+            held.append(batch)
+            size += new_bytes(batch, counted)
+            if size > _HELD_BYTES:
+                held.clear()
+                yield from batches
+        self._held = held
 
     def sections(self) -> "tuple[Sections, Iterator[Section]] | None":
         """In place of `batches`, for other machines to read. None where they could not."""
@@ -180,3 +185,8 @@ class TableCurves:
                 yield batch
         if not found:
             raise RelfitError(f"{table.name} has no rows. Check the step that wrote it.")
+
+
+def _emptied(held: deque[Batch]) -> Iterator[Batch]:
+    while held:
+        yield held.popleft()

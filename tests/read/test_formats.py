@@ -158,6 +158,18 @@ for path in sys.argv[1:]:
     subprocess.run([sys.executable, "-c", script, *paths], check=True)
 
 
+@pytest.mark.parametrize(("held_bytes", "second_pass"), [(1 << 20, 1), (10_000, 2)])
+def test_a_second_pass_reads_only_what_was_too_large_to_hold(saved, monkeypatch, held_bytes, second_pass):
+    monkeypatch.setattr("relfit_cli.read.source._HELD_BYTES", held_bytes)
+    path = saved("id,0s,1s\n" + "a,1,1\n" * 1000)
+    source = open_source(path, ReadOptions(batch_size=100))
+    curves = source.curves(Request())
+    assert sum(batch.y.sum() for batch in curves.batches(again=True)) == 2000
+    path.write_text("id,0s,1s\n" + "a,2,2\n" * 1000)
+    assert sum(batch.y.sum() for batch in curves.batches()) == 2000 * second_pass
+    source.close()
+
+
 def test_a_spooled_pipe_is_read_again_and_another_is_not(piped):
     text = b"id,0s,1s\n" + b"a,1,2\n" * 1_500_000
     for spooled in (True, False):
@@ -167,7 +179,7 @@ def test_a_spooled_pipe_is_read_again_and_another_is_not(piped):
             source.spool()
         assert source.streamed and sum(map(len, curves.batches())) == 1_500_000
         if spooled:
-            assert sum(block.num_rows for block in source.blocks(("0s",), ("id",))) == 1_500_000
+            assert sum(map(len, curves.batches())) == 1_500_000
         else:
             with pytest.raises(RelfitError, match="only once"):
                 list(curves.batches())

@@ -79,7 +79,9 @@ class ParquetTable(TypedTable):
                 present = set(file.schema_arrow.names)
                 stored = [name for name in names if name in present]
                 rows = self.block_rows or self.rows_at_a_time(_cells_a_row(file, stored))
-                for batch in _between(file, start, stop, rows, stored):
+                # Arrow's threads can outlive the interpreter, which a Python file must not do.
+                threaded = isinstance(part, Path) and pa.cpu_count() > 1
+                for batch in _between(file, start, stop, rows, stored, threaded):
                     arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
                     yield [arrays[n] if n in present else _repeated(keys[n], batch.num_rows) for n in names]
 
@@ -99,13 +101,13 @@ def _group_rows(file: pq.ParquetFile) -> list[int]:
 
 
 def _between(
-    file: pq.ParquetFile, start: int, stop: int, rows: int, names: list[str]
+    file: pq.ParquetFile, start: int, stop: int, rows: int, names: list[str], threaded: bool
 ) -> Iterator[pa.RecordBatch]:
     """The rows from `start` to `stop`, in blocks of at most `rows`."""
     edges = np.cumsum([0, *_group_rows(file)])
     groups = np.flatnonzero((edges[1:] > start) & (edges[:-1] < stop)).tolist()
     row = int(edges[groups[0]])
-    for batch in file.iter_batches(rows, groups, names, use_threads=False):
+    for batch in file.iter_batches(rows, groups, names, use_threads=threaded):
         if row + len(batch) > start:
             yield batch[max(start - row, 0) : stop - row]
         row += len(batch)
