@@ -11,6 +11,7 @@ from .errors import RelfitError, UsageError
 from .job import Job
 from .models.constraints import Constraints
 from .options import Options
+from .options.values import listed
 from .read.bids import label_tables
 from .read.conventions import is_image
 from .write.destinations import Destinations, Inputs, identity_of, refuse_shared, result_folders
@@ -77,9 +78,10 @@ def check(options: Options) -> None:
 def files_read(path: Path | None, options: Options) -> tuple[Path, ...]:
     """The input, the files that the options name, and those that are found by the input's name."""
     named = [
-        value
+        item
         for name, value in options.by_name().items()
-        if isinstance(value, Path) and name not in vars(options.output)
+        for item in listed(value)
+        if isinstance(item, Path) and name not in vars(options.output)
     ]
     if path is None:
         return tuple(named)

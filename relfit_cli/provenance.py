@@ -10,6 +10,7 @@ from pathlib import Path
 from . import __version__
 from .errors import RelfitError
 from .options import Options
+from .options.values import listed
 from .read import input_files
 from .write.destinations import Destinations
 from .write.folder import read_summary
@@ -26,7 +27,7 @@ class Fingerprint:
     def __init__(self, inputs: Sequence[Path], options: Options) -> None:
         self._inputs = inputs
         self._options = {
-            name: value
+            name: listed(value)
             for name, value in options.by_name().items()
             if name not in _WITHOUT_EFFECT and not (isinstance(value, Path) and value not in inputs)
         }
@@ -46,11 +47,14 @@ class Fingerprint:
 
     def digest(self) -> str | None:
         """None where something is read from a stream or from memory."""
-        in_memory = any(hasattr(value, "columns") for value in self._options.values())
+        in_memory = any(hasattr(item, "columns") for items in self._options.values() for item in items)
         if not self._stamps or in_memory or any(map(is_stream, self._inputs)):
             return None
         # A file counts by its content and its role, however its path is spelled.
-        roles = {k: self._inputs.index(v) if isinstance(v, Path) else v for k, v in self._options.items()}
+        roles = {
+            name: [self._inputs.index(item) if isinstance(item, Path) else item for item in items]
+            for name, items in self._options.items()
+        }
         whole = hashlib.sha256(json.dumps([__version__, plain(roles)], sort_keys=True).encode())
         try:
             for path in self._files():

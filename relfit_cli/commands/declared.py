@@ -12,7 +12,7 @@ from click.shell_completion import CompletionItem
 
 from ..errors import RelfitError, UsageError
 from ..options import DECLARED
-from ..options.values import flag, parsed, refuse_unknown, split
+from ..options.values import flag, listed, parsed, refuse_unknown, split
 
 
 class Sectioned(click.Command):
@@ -42,9 +42,9 @@ class _Declared(click.Option):
 
     def _value(self, ctx: click.Context, _: click.Parameter, typed: Any) -> Any:
         if ctx.get_parameter_source(self.field.name) is click.core.ParameterSource.COMMANDLINE:
-            return parsed(
-                self.field, [item for text in typed for item in split(text)] if self.multiple else typed
-            )
+            if self.multiple and self.field.metadata["option"].parse is not Path:
+                typed = [item for text in typed for item in split(text)]
+            return parsed(self.field, typed)
         where = f"RELFIT_{self.field.name.upper()}"
         value: Any = os.environ.get(where) or None
         if value is None:
@@ -107,7 +107,8 @@ def _read_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> P
         name = key.replace("-", "_")
         refuse_unknown(name, {*DECLARED, *(str(each.name) for each in ctx.command.params)}, f"{path}: ")
         if name in DECLARED and DECLARED[name].metadata["option"].parse is Path and value not in ("", "-"):
-            value = path.parent / Path(str(value)).expanduser()
+            files = [path.parent / Path(str(item)).expanduser() for item in listed(value)]
+            value = files if isinstance(value, list) else files[0]
         ctx.meta["config"][name] = str(path), value
     return path
 

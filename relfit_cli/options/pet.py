@@ -17,9 +17,10 @@ def _delay(text: str) -> float | None:
 class PetOptions:
     """PET"""
 
-    blood: Path | None = option(
-        None,
-        "Plasma and whole blood. [default: NAME.blood.csv, BIDS blood files or the input's columns]",
+    blood: tuple[Path, ...] = option(
+        (),
+        "Plasma, whole blood and parent fraction; repeatable. "
+        "[default: NAME.blood.csv, BIDS blood files or the input's columns]",
         metavar="FILE",
         parse=Path,
     )

@@ -37,9 +37,16 @@ def parsed(field: Field[Any], value: Any) -> Any:
         if value not in (True, False):
             raise UsageError(f"{flag(field.name)}: expected true or false, not {value!r}.")
         return bool(value)
+    if field.default == () and field.metadata["option"].parse is Path:
+        return tuple(_one(field, item) for item in listed(value))  # A file's name may hold commas.
     if field.default == ():
         return tuple(_one(field, item) for item in _items(value))
     return _one(field, value)
+
+
+def listed(value: Any) -> list[Any]:
+    """The values of a repeatable option, or the one of any other."""
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def refuse_unknown(name: str, known: Collection[str], where: str = "") -> None:
@@ -72,7 +79,7 @@ def _one(field: Field[Any], value: Any) -> Any:
     try:
         if declared.choices and text not in declared.choices:
             raise ValueError(f"expected one of {', '.join(declared.choices)}")
-        if declared.parse is Path and (not text or isinstance(value, bool)):
+        if declared.parse is Path and (not text or isinstance(value, bool | list)):
             raise ValueError("expected a path")
         if declared.metavar == "PATH" and text.endswith("/"):
             raise ValueError("expected a file (a folder goes to --output-dir)")

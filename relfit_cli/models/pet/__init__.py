@@ -72,4 +72,4 @@ def companions(path: Path, options: Options) -> list[Path]:
     blood = blood_files(path, options.pet.blood)
     sidecars = [sidecar for file in (path, *blood) for sidecar in sidecar_files(file)]
     masks = list(filter(is_image, [Path(options.pet.reference or "")]))
-    return [file for file in blood if file is not options.pet.blood] + sidecars + masks
+    return blood[len(options.pet.blood) :] + sidecars + masks

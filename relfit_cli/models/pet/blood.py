@@ -11,6 +11,8 @@ from .frames import Frames
 
 Series = tuple[Floats, Floats]
 """Rising times, and the values there."""
+_MOST_RATIO = 25
+"""Between whole blood and plasma. The least slip of a unit is 27, from nCi to kBq."""
 
 
 class UnusableBlood(Exception):
@@ -64,6 +66,8 @@ def assemble(recordings: Sequence[Recording]) -> Blood:
         raise UnusableBlood("the blood curve has no activity, or fewer than 2 plasma samples")
 
     times, total, whole_values = _on_one_grid(plasma, whole, recordings, steps)
+    if (ratio := whole_values.max() / total.max()) > 0 and not 1 / _MOST_RATIO < ratio < _MOST_RATIO:
+        raise UnusableBlood(f"whole blood peaks {ratio:.2g} times as high as plasma: check their units")
     values = total * _parent_fraction(parent, times, steps)
     if values[0] > 0.2 * values.max():
         share = values[0] / values.max()

@@ -3,53 +3,58 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
 
 from ...read import headers
 
-_CORRECTED = (
-    *(
-        "plasma_parent",
-        "parent_plasma",
-        "plasma_corrected",
-        "corrected_plasma",
-        "metabolite_corrected_plasma",
-    ),
-    *("parent_plasma_radioactivity", "aif"),
-)
-_PLASMA = (
-    *("plasma", "plasma_radioactivity", "plasma_activity", "plasma_concentration", "plasma_total"),
-    *("total_plasma", "arterial_plasma", "cp", "input", "input_function", "idif"),
-)
-_WHOLE = (
-    *("whole_blood", "wholeblood", "whole_blood_radioactivity", "whole_blood_activity"),
-    *("whole_blood_concentration", "blood", "blood_radioactivity", "blood_activity", "cw", "cwb"),
-)
-# Among regions, WB is the whole brain and CB the cerebellum.
-_WHOLE_IN_BLOOD_FILE = ("wb", "cb")
-_PARENT = ("metabolite_parent_fraction", "parent_fraction", "parentfraction", "fraction_parent")
-_PARENT_IN_BLOOD_FILE = ("parent", "pf", "ppf")
 
-_PREFIXES = {
-    "": 1.0,
-    "k": 1e3,
-    "K": 1e3,
-    "M": 1e6,
-    "G": 1e9,
-    "m": 1e-3,
-    "u": 1e-6,
-    "µ": 1e-6,
-    "μ": 1e-6,
-    "n": 1e-9,
-}
+class Role(Enum):
+    """Each with the names that have it in any table, the preferred one first."""
+
+    CORRECTED = (
+        "plasma_parent parent_plasma plasma_corrected corrected_plasma metabolite_corrected_plasma "
+        "parent_plasma_radioactivity aif"
+    )
+    PLASMA = (
+        "plasma plasma_radioactivity plasma_activity plasma_concentration plasma_total total_plasma "
+        "arterial_plasma cp input input_function idif"
+    )
+    WHOLE = (
+        "whole_blood wholeblood whole_blood_radioactivity whole_blood_activity whole_blood_concentration "
+        "blood blood_radioactivity blood_activity cw cwb"
+    )
+    PARENT = "metabolite_parent_fraction parent_fraction parentfraction fraction_parent"
+
+
+_NAMED = {name: role for role in Role for name in role.value.split()}
+_RANKS = {name: rank for rank, name in enumerate(_NAMED)}
+
+# A blood file's headers are also known by their words. Among regions, WB would be the whole brain.
+_PLASMA = {"plasma", "cp", "cpl", "aif"}
+_WHOLE = {"blood", "wholeblood", "wb", "cb", "cbl", "cwb"}
+_PARENT = {"parent", "intact", "unchanged", "unmetabolized", "unmetabolised", "authentic", "pf", "ppf"}
+_METABOLITE = {"metabolite", "metabolites", "metab", "met"}
+_CORRECTED = {"corrected", "corr"}
+_SHARE = {"fraction", "frac", "percent", "percentage", "pct"}
+_FILLERS = re.compile(
+    "whole|total|arterial|(radio)?activity|conc(entration)?|tracer|compound|input|function|decay|dispersion|dispcorr"
+    "|in|of|for|per|[kmnu]|[kmnu]?(bq|ci)(ml|cc)?|ml|cc"
+)
+_KNOWN = _PLASMA | _WHOLE | _PARENT | _METABOLITE | _CORRECTED | _SHARE
+
+_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "m": 1e-3, "n": 1e-9} | dict.fromkeys(
+    "uµμ", 1e-6
+)
 _CONCENTRATION = re.compile(r"(.?)(bq|ci)[/_ ]*(?:per[_ ])?(ml|cc|ccm|cm\^?3|cm³|g|l)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class BloodColumns:
-    plasma: str | None
-    whole: str | None
-    parent: str | None
-    """None too where plasma is already corrected."""
+    plasma: str | None = None
+    whole: str | None = None
+    parent: str | None = None
+    corrected: bool = False
+    """Whether plasma is of the parent tracer alone. There is then no `parent`."""
     unused: tuple[str, ...] = ()
     """Further columns of blood, which are no curves."""
 
@@ -59,24 +64,62 @@ class BloodColumns:
 
     @classmethod
     def among(cls, columns: Sequence[str], *, blood_file: bool) -> "BloodColumns":
-        def matching(names: tuple[str, ...]) -> list[str]:
-            return [column for name in names for column in named.get(name, ())]
-
-        named: dict[str, list[str]] = {}
-        for column in columns:
-            named.setdefault(headers.parse(column).name, []).append(column)
-        corrected, plasma = matching(_CORRECTED), matching(_PLASMA)
-        whole = matching(_WHOLE + _WHOLE_IN_BLOOD_FILE * blood_file)
-        parent = matching(_PARENT + _PARENT_IN_BLOOD_FILE * blood_file)
-        chosen = [
-            next(iter(found), None) for found in (corrected + plasma, whole, [] if corrected else parent)
-        ]
-        unused = tuple(name for name in corrected + plasma + whole + parent if name not in chosen)
-        return cls(chosen[0], chosen[1], chosen[2], unused)
+        roles = {column: role for column in columns if (role := _role(column, blood_file))}
+        first: dict[Role, str] = {}
+        for column in sorted(roles, key=lambda column: _RANKS.get(headers.parse(column).name, len(_RANKS))):
+            first.setdefault(roles[column], column)
+        corrected = Role.CORRECTED in first
+        plasma = first.get(Role.CORRECTED if corrected else Role.PLASMA)
+        chosen = plasma, first.get(Role.WHOLE), None if corrected else first.get(Role.PARENT)
+        return cls(*chosen, corrected, tuple(column for column in roles if column not in chosen))
 
 
-def becquerels_per_ml(unit: object) -> float | None:
-    match = _CONCENTRATION.fullmatch(unit.strip()) if isinstance(unit, str) else None
+def _role(column: str, blood_file: bool) -> Role | None:
+    name, unit = headers.parse(column)
+    named = _NAMED.get(name)
+    if named is Role.PLASMA and _of_parent(_words(column)):
+        return Role.CORRECTED
+    if named or not blood_file:
+        return named
+    if not all(word in _KNOWN or _FILLERS.fullmatch(word) for word in _words(name)):
+        return None
+    words = _words(column)
+    if words & _SHARE or "%" in column or unit == "1/1":
+        return Role.PARENT if words & _PARENT else None
+    if _of_parent(words) and not words & _WHOLE:
+        return (
+            Role.CORRECTED
+            if words & _PLASMA or "bq" in column.lower() or becquerels_per_ml(unit)
+            else Role.PARENT
+        )
+    if words & _METABOLITE or bool(words & _PLASMA) == bool(words & _WHOLE):
+        return None
+    if words & _WHOLE:
+        return Role.WHOLE
+    return Role.CORRECTED if "aif" in words else Role.PLASMA
+
+
+def _words(column: str) -> set[str]:
+    return set(re.findall("[a-z]+", column.lower().replace("metabcorr", "metab_corr")))
+
+
+def _of_parent(words: set[str]) -> bool:
+    return bool(words & _PARENT or (words & _METABOLITE and words & _CORRECTED))
+
+
+def may_be_parent_fraction(column: str) -> bool:
+    """Of a column with no role. The free fraction is bound to protein, and is not part of the input."""
+    words = _words(column)
+    return bool((words & (_PARENT | _METABOLITE | _SHARE)) and not words & {"free", "recovery"})
+
+
+def may_be_ratio(column: str) -> bool:
+    """Of a column with no role: whether it would turn whole blood into plasma."""
+    return bool(_words(column) & (_PLASMA | {"ratio", "bpr", "pbr", "pob"}) and "free" not in _words(column))
+
+
+def becquerels_per_ml(unit: str | None) -> float | None:
+    match = _CONCENTRATION.fullmatch((unit or "").strip())
     if not match or match[1] not in _PREFIXES:
         return None
     return (
@@ -84,7 +127,7 @@ def becquerels_per_ml(unit: object) -> float | None:
     )
 
 
-def conversion(unit: object, target: object) -> float:
+def conversion(unit: str | None, target: str | None) -> float:
     """1 unless both are known units of concentration."""
     have, want = becquerels_per_ml(unit), becquerels_per_ml(target)
     return have / want if have and want else 1.0

@@ -1,21 +1,30 @@
 """The compartment models with blood: their coordinates, limits, and what the data may leave open."""
 
 import math
+from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...batch import Batch, Floats
-from ...engine.problem import Code, Fits, Problem
+from ...batch import Batch, Floats, Mask
+from ...engine.problem import Code
 from ...errors import UsageError
 from ...options.modelling import ModelOptions
 from ..base import Remark
 from . import recipes
-from .kinetic import AMOUNT, FASTEST, RATE, SHARE, KineticModel, undetermined
+from .kinetic import AMOUNT, FASTEST, NEARLY, RATE, SHARE, KineticModel, Outcome
 
 _CONSTANTS = {"fv": SHARE, "K1": AMOUNT, "k2": RATE, "k3": RATE, "k4": RATE}
 _TYPICAL = {"fv": 0.05, "K1": 0.1, "k2": 0.15, "k3": 0.05, "k4": 0.03}
 _TYPICAL_TERMS = {"a1": 1.5, "a2": 0.3, "alpha1": 0.02, "alpha2": 0.25}
+
+_TRAPPED = "VT is not determined, as the tracer is trapped: use Ki, or --model 2tcm-irr"
+_LOOSE = "VT is not determined, as its error is over half of it: try --model 1tcm, or 2tcm-irr for Ki"
+_SINGLE = "k3 and k4 are not determined, as one tissue fits as well: use --model 1tcm"
+_FAST_TERM = "K1 is not determined, as the fast term looks like blood: try --model 1tcm, or --fix fv"
+_FAST_RATE = "K1 is not determined, as k2 is too fast to be told from blood: try --fix fv"
+_SLOW_RATE = "VT is not determined, as too little tracer leaves during the scan: use K1, or --model 2tcm-irr"
 
 
 def exponential_terms(K1: Any, k2: Any, k3: Any, k4: Any) -> tuple[Floats, Floats, Floats, Floats]:
@@ -47,27 +56,21 @@ class Compartments(KineticModel):
         given[:, len(self.constants) :] = 0
         return given, lower, upper
 
-    def linear_limits(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
-        raise NotImplementedError
+    @abstractmethod
+    def linear_limits(self, batch: Batch) -> tuple[Floats, Floats, Floats]: ...
 
-    def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
-        values, errors, converged = self.outcome(fits)
-        remarks = super().remarks(problem, fits)
-        if "fv" not in self.constraints.fix:
-            text = "the curve is all blood, so no rate constant is determined"
-            remarks.append(undetermined(converged & (values["fv"] >= 1), text, *self.outputs[1:]))
-            converged = converged & (values["fv"] < 1)
-        return remarks + self.open_quantities(values, errors, converged)
+    def open_quantities(self, batch: Batch, outcome: Outcome) -> list[Remark]:
+        all_blood = (outcome.values["fv"] >= 1) & ("fv" not in self.constraints.fix)
+        text = "the curve is all blood, so no rate constant is determined"
+        tissues = replace(outcome, converged=outcome.converged & ~all_blood)
+        return [outcome.undetermined(all_blood, text, *self.outputs[1:]), *self.open_rates(tissues)]
 
-    def open_quantities(self, values: Any, errors: Any, converged: Any) -> list[Remark]:
-        raise NotImplementedError
+    @abstractmethod
+    def open_rates(self, outcome: Outcome) -> list[Remark]: ...
 
-    def too_fast(self, rate: Floats, *names: str) -> Any:
-        """Where the fastest rate is as high as it may be."""
-        return np.logical_or.reduce(
-            [rate >= self._limits[name][1] * (1 - 1e-9) for name in names if name in self.bounds]
-            or [rate < 0]
-        )
+    def on_upper_bound(self, rate: Floats, name: str) -> Mask:
+        """Nowhere, if that parameter is fixed."""
+        return (rate >= self._limits[name][1] * NEARLY) & (name in self.bounds)
 
 
 class TwoTissue(Compartments):
@@ -85,9 +88,10 @@ class TwoTissue(Compartments):
             raise UsageError("--bound and --fix take either the alphas or K1 to k4. Keep to one set.")
         if started & rates and started & terms:
             raise UsageError("--start takes either a1, a2 and the alphas, or K1 to k4. Keep to one set.")
-        if limited & rates or (set() < started & rates < rates and not limited & terms):
+        if limited & rates or (started & rates and not started >= rates and not limited & terms):
             self.use_constants()
             return
+        # For its refusals alone.
         self.allowed({**_CONSTANTS, "a1": AMOUNT, "a2": AMOUNT, "alpha1": RATE, "alpha2": RATE})
         self._limits = limits = self.allowed({"fv": SHARE, "alpha1": RATE, "alpha2": RATE})
         if limits["alpha1"][0] > limits["alpha2"][1]:
@@ -128,43 +132,23 @@ class TwoTissue(Compartments):
         given = self.constraints.arrays(tuple(typical), {}, batch, self.constant_names)[0]
         return np.where(np.isnan(given), list(typical.values()), given).T
 
-    def open_quantities(self, values: Any, errors: Any, converged: Any) -> list[Remark]:
+    def open_rates(self, outcome: Outcome) -> list[Remark]:
+        outcome.widen("k4", "a1", "VT")
+        values, undetermined = outcome.values, outcome.undetermined
         asked = any(self._limits.get(name, RATE)[1] == 0 for name in ("alpha1", "k4"))
-        trapped = converged & np.isnan(values["VT"])
-        loose = converged & (errors["VT"] > values["VT"] / 2)
+        trapped, loose = np.isnan(values["VT"]), outcome.errors["VT"] > values["VT"] / 2
         # Two rates that merge leave k3 near 0, but not on it.
-        single = (
-            converged & ~trapped & (values["k3"] <= 1e-4 * values["k2"]) & ("k3" not in self.constraints.fix)
-        )
+        single = ~trapped & (values["k3"] <= 1e-4 * values["k2"]) & ("k3" not in self.constraints.fix)
         if self.in_constants:
-            fast = self.too_fast(np.maximum(values["k2"], 0), "k2") & (values["k2"] >= FASTEST)
+            fast = self.on_upper_bound(values["k2"], "k2") & (values["k2"] >= FASTEST)
         else:
-            fast = self.too_fast(values["alpha2"], "alpha2") & (values["a2"] > 0)
+            fast = self.on_upper_bound(values["alpha2"], "alpha2") & (values["a2"] > 0)
         return [
-            undetermined(
-                trapped & (not asked),
-                "VT is not determined, as the tracer is trapped: use Ki, or --model 2tcm-irr",
-                "a1",
-                "VT",
-            ),
-            undetermined(
-                loose & ~single,
-                "VT is not determined, as its error is over half of it: try --model 1tcm, or 2tcm-irr for Ki",
-                "a1",
-                "VT",
-            ),
-            undetermined(
-                single,
-                "k3 and k4 are not determined, as one tissue fits as well: use --model 1tcm",
-                "k3",
-                "k4",
-            ),
+            undetermined(trapped & (not asked), _TRAPPED, "a1", "VT"),
+            undetermined(loose & ~single, _LOOSE, "a1", "VT"),
+            undetermined(single, _SINGLE, "k3", "k4"),
             undetermined(loose & single, "VT is not determined", "a1", "VT"),
-            undetermined(
-                converged & fast,
-                "K1 is not determined, as the fast term looks like blood: try --model 1tcm, or --fix fv",
-                *("K1", "k2", "alpha2"),
-            ),
+            undetermined(fast, _FAST_TERM, "K1", "k2", "alpha2"),
         ]
 
 
@@ -188,10 +172,9 @@ class OneRate(Compartments):
         upper[:, 1:-1] = math.inf
         return given, lower, upper
 
-    def fast_remark(self, rate: Floats, converged: Any) -> Remark:
-        fast = self.too_fast(rate, "k2") & (rate >= FASTEST * (1 - 1e-9))
-        text = "K1 is not determined, as k2 is too fast to be told from blood: try --fix fv"
-        return undetermined(converged & fast, text, "K1", "k2")
+    def fast_remark(self, outcome: Outcome, rate: Floats) -> Remark:
+        fast = self.on_upper_bound(rate, "k2") & (rate >= FASTEST * NEARLY)
+        return outcome.undetermined(fast, _FAST_RATE, "K1", "k2")
 
 
 class OneTissue(OneRate):
@@ -200,15 +183,13 @@ class OneTissue(OneRate):
     constants = ("fv", "K1", "k2")
     trapped = False
 
-    def open_quantities(self, values: Any, errors: Any, converged: Any) -> list[Remark]:
-        loose = np.isnan(values["VT"]) | (errors["VT"] > values["VT"] / 2)
-        text = (
-            "VT is not determined, as too little tracer leaves during the scan: use K1, or --model 2tcm-irr"
-        )
-        asked = self._limits["k2"][1] == 0
+    def open_rates(self, outcome: Outcome) -> list[Remark]:
+        outcome.widen("k2", "VT")
+        volume = outcome.values["VT"]
+        loose = (np.isnan(volume) | (outcome.errors["VT"] > volume / 2)) & (self._limits["k2"][1] > 0)
         return [
-            undetermined(converged & loose & (not asked), text, "VT"),
-            self.fast_remark(values["k2"], converged),
+            outcome.undetermined(loose, _SLOW_RATE, "VT"),
+            self.fast_remark(outcome, outcome.values["k2"]),
         ]
 
 
@@ -218,6 +199,6 @@ class Irreversible(OneRate):
     constants = ("fv", "K1", "k2", "k3")
     trapped = True
 
-    def open_quantities(self, values: Any, errors: Any, converged: Any) -> list[Remark]:
-        rate = values["k2"] if self.in_constants else values["k2"] + values["k3"]
-        return [self.fast_remark(rate * (values["k2"] > 0), converged)]
+    def open_rates(self, outcome: Outcome) -> list[Remark]:
+        k2, k3 = outcome.values["k2"], outcome.values["k3"]
+        return [self.fast_remark(outcome, k2 if self.in_constants else (k2 + k3) * (k2 > 0))]

@@ -13,10 +13,6 @@ _SERIES_BELOW = 0.05
 _SERIES = [(-1) ** k / math.factorial(k + 2) for k in reversed(range(8))]
 
 
-def sampled(times: Floats, values: Floats, at: Floats) -> Floats:
-    return np.interp(at, times, values, left=0.0)
-
-
 def integral(times: Floats, values: Floats, at: Floats) -> Floats:
     """The area under the curve up to each time."""
     area = np.concatenate([[0], np.cumsum(np.diff(times) * (values[1:] + values[:-1]) / 2)])
@@ -27,19 +23,21 @@ def integral(times: Floats, values: Floats, at: Floats) -> Floats:
 
 def averaged(times: Floats, values: Floats, start: Floats, end: Floats) -> Floats:
     """The curve's mean over each frame, or its value where the frame has no length."""
-    area = integral(times, values, end) - integral(times, values, start)
-    return np.divide(area, end - start, out=sampled(times, values, start), where=end > start)
+    early, late = integral(times, values, np.array([start, end]))
+    return np.divide(
+        late - early, end - start, out=np.interp(start, times, values, left=0.0), where=end > start
+    )
 
 
 def convolved(times: Floats, values: Floats, rates: Floats, at: Floats) -> Floats:
     """∫ exp(−rate·(t − s))·curve(s) ds up to each time t, shaped (*at.shape, rates)."""
     stops, places = np.unique(np.maximum(at, times[0]), return_inverse=True)
-    knots = np.union1d(times[times < stops[-1]], stops)
-    heights = np.interp(knots, times, values)[:, None]
-    widths = np.diff(knots, prepend=knots[0])[:, None]
-    flat, ramp = _phi(widths * rates)
-    earlier = np.concatenate([heights[:1], heights[:-1]])
-    gains = widths * (earlier * flat + (heights - earlier) * ramp)
+    knots = np.sort(np.concatenate([times[times < stops[-1]], stops]))
+    heights = np.interp(knots, times, values)
+    widths, earlier = np.diff(knots, prepend=knots[0]), np.append(heights[0], heights[:-1])
+    distinct, kinds = np.unique(widths, return_inverse=True)
+    flat, ramp = (each[kinds] for each in _phi(distinct[:, None] * rates))
+    gains = (widths * earlier)[:, None] * flat + (widths * (heights - earlier))[:, None] * ramp
 
     # Each segment's gain decays until the next stop, and each stop's sum until all later stops.
     next_stop = np.searchsorted(stops, knots)
@@ -56,9 +54,10 @@ def convolved(times: Floats, values: Floats, rates: Floats, at: Floats) -> Float
 
 def responses(times: Floats, values: Floats, rates: Floats, start: Floats, end: Floats) -> Floats:
     """The convolution's mean over each frame, shaped (*start.shape, rates). Rates are above 0."""
-    early, late = convolved(times, values, rates, np.stack([start, end]))
+    edges = np.array([start, end])
+    early, late = convolved(times, values, rates, edges)
     # The convolution E obeys E′ = curve − rate·E, which gives its integral.
-    inflow = integral(times, values, end) - integral(times, values, start)
+    inflow = np.diff(integral(times, values, edges), axis=0)[0]
     duration = (end - start)[..., None]
     return np.divide(inflow[..., None] - (late - early), duration * rates, out=early, where=duration > 0)
 

@@ -4,12 +4,15 @@ At each trial delay the mean is fitted by non-negative least squares, as whole b
 That needs no start and no choice of model, so every model of a scan gets the same delay.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ...batch import Floats, Mask
+from ...batch import Floats
 from .blood import Blood
 from .convolution import responses
 from .frames import Frames
+from .nonnegative import least_misfits
 
 REACH = 300
 """The largest delay that is searched, in seconds."""
@@ -18,43 +21,70 @@ _SIGNIFICANT = 7.0
 """The F statistic at about p = 0.01."""
 _NEGLIGIBLE = 1e-6
 """A gain below this share of the curve's sum of squares may come from the grid of rates alone."""
+_PARAMETERS = 6
+"""What a spectrum and a delay take from the degrees of freedom."""
+_COARSE = np.arange(-48.0, 49, 6)
+_FAR = np.arange(48.0, REACH + 1, 6)
+_FINER = np.arange(-5.0, 6), 0.1 * np.arange(-7, 8)
+_SCANS_AT_ONCE = 32
 
 
-def fit_delay(blood: Blood, frames: Frames, mean: Floats, weights: Floats) -> float:
+class Spectrum:
+    """One scan's least-squares problem."""
+
+    def __init__(self, blood: Blood, frames: Frames, mean: Floats, weights: Floats) -> None:
+        """`weights` are the input's own. Those of duration would hide the short frames of the rise."""
+        used = np.isfinite(mean) & (weights > 0)
+        self.freedom = int(used.sum()) - _PARAMETERS if mean[used].any() else 0
+        if self.freedom < 1:
+            return
+        root = np.sqrt(weights[used] / weights[used].max())
+        averages = (mean / frames.exposure)[used]
+        target = averages / np.abs(averages).max() * root
+        self._blood, self._edges = blood, (frames.start[used], frames.end[used])
+        self._target, self._root = target / np.linalg.norm(target), root
+        self._rates = np.append(_RATES[0] * min(1, 100 / max(frames.end.max(), 1)), _RATES[1:])
+
+    def normal_equations(self, delays: Floats) -> tuple[Floats, Floats]:
+        blood = self._blood
+        start, end = (edges - delays[:, None] / 60 for edges in self._edges)
+        tissues = responses(blood.times, blood.plasma, self._rates, start, end)
+        design = np.concatenate([blood.direct(start, end)[..., None], tissues], axis=2) * self._root[:, None]
+        norms = np.linalg.norm(design, axis=1, keepdims=True)
+        design /= np.where(norms > 0, norms, 1)
+        return design.mT @ design, self._target @ design
+
+
+def fit_delays(spectra: Sequence[Spectrum]) -> list[float]:
     """In seconds, to a tenth. 0 unless another fits significantly better."""
-    used = np.isfinite(mean) & (weights > 0)
-    freedom = used.sum() - 6
-    if freedom < 1 or not mean[used].any():
-        return 0.0
-    root = np.sqrt(weights[used] / weights[used].max())
-    target = mean[used] / np.abs(mean[used]).max() * root
-    target /= np.linalg.norm(target)
-    rates = _RATES * np.append(min(1, 100 / max(frames.end.max(), 1)), np.ones(len(_RATES) - 1))
+    delays = np.zeros(len(spectra))
+    possible = [k for k, spectrum in enumerate(spectra) if spectrum.freedom > 0]
+    for first in range(0, len(possible), _SCANS_AT_ONCE):
+        some = possible[first : first + _SCANS_AT_ONCE]
+        delays[some] = _search([spectra[k] for k in some])
+    return (delays.round(1) + 0.0).tolist()
 
-    def misfits(delays: Floats) -> Floats:
-        start, end = (edges[used] - delays[:, None] / 60 for edges in (frames.start, frames.end))
-        columns = [
-            blood.direct(start, end)[..., None],
-            responses(blood.times, blood.plasma, rates, start, end),
-        ]
-        return _least_misfits(
-            np.concatenate(columns, axis=2) * (root * frames.exposure[used])[:, None], target
-        )
 
-    coarse = np.arange(-48.0, 49, 6)
-    costs = misfits(coarse)
-    at_zero, best = costs[len(coarse) // 2], coarse[costs.argmin()]
-    if abs(best) == coarse[-1]:
-        coarse = np.copysign(np.arange(coarse[-1], REACH + 1, 6), best)
-        best = coarse[misfits(coarse).argmin()]
-    for step, count in (1.0, 5), (0.1, 7):
-        trials = best + step * np.arange(-count, count + 1)
-        costs = misfits(trials)
-        best = trials[costs.argmin()]
-    gain = at_zero - costs.min()
-    return (
-        round(float(best), 1) + 0.0 if gain > max(_SIGNIFICANT * costs.min() / freedom, _NEGLIGIBLE) else 0.0
-    )
+def _search(spectra: Sequence[Spectrum]) -> Floats:
+    amounts = np.zeros((len(spectra), 1 + len(_RATES)))
+    costs, best, amounts = _best_of(spectra, np.tile(_COARSE, (len(spectra), 1)), amounts)
+    at_zero = costs[:, len(_COARSE) // 2]
+    if len(far := np.flatnonzero(np.abs(best) == _FAR[0])):
+        trials = np.copysign(_FAR, best[far, None])
+        _, best[far], amounts[far] = _best_of([spectra[k] for k in far.tolist()], trials, amounts[far])
+    for steps in _FINER:
+        costs, best, amounts = _best_of(spectra, best[:, None] + steps, amounts)
+    least, freedom = costs.min(axis=1), [spectrum.freedom for spectrum in spectra]
+    return np.where(at_zero - least > np.maximum(_SIGNIFICANT * least / freedom, _NEGLIGIBLE), best, 0)
+
+
+def _best_of(spectra: Sequence[Spectrum], trials: Floats, start: Floats) -> tuple[Floats, Floats, Floats]:
+    """For a row of delays a scan: their misfits, the best of them, and the amounts that it fits."""
+    grams, moments = zip(*map(Spectrum.normal_equations, spectra, trials), strict=True)
+    starts = np.repeat(start, trials.shape[1], axis=0)
+    costs, amounts = least_misfits(np.concatenate(grams), np.concatenate(moments), starts)
+    best = costs.reshape(trials.shape).argmin(axis=1) + trials.shape[1] * np.arange(len(trials))
+    return costs.reshape(trials.shape), trials.ravel()[best], amounts[best]
 
 
 def precedes_blood(blood: Blood, frames: Frames, mean: Floats, delay: float) -> bool:
@@ -63,30 +93,3 @@ def precedes_blood(blood: Blood, frames: Frames, mean: Floats, delay: float) -> 
     values = np.nan_to_num(mean / frames.exposure)
     early = frames.end < blood.times[arrival - 1] + delay / 60 - 1
     return bool(arrival and early.any() and values[early].mean() > 0.25 * np.abs(values).max())
-
-
-def _least_misfits(designs: Floats, target: Floats) -> Floats:
-    """Lawson and Hanson's non-negative least squares on a stack of designs. The target has norm 1."""
-    norms = np.linalg.norm(designs, axis=1, keepdims=True)
-    designs = designs / np.where(norms > 0, norms, 1)
-    count, _, size = designs.shape
-    gram, moments = designs.mT @ designs + 1e-13 * np.eye(size), target @ designs
-    each = np.arange(count)
-    x = np.zeros((count, size))
-    active: Mask = np.zeros((count, size), bool)
-    feasible = np.ones(count, bool)
-    for _ in range(4 * size):
-        pull = np.where(active, 0, moments - (gram @ x[..., None])[..., 0])
-        entering = pull.argmax(axis=1)
-        grows = feasible & (pull[each, entering] > 1e-9)
-        if feasible.all() and not grows.any():
-            break
-        active[each[grows], entering[grows]] = True
-        system = np.where(active[:, None] & active[..., None], gram, np.eye(size))
-        free = np.linalg.solve(system, (moments * active)[..., None])[..., 0]
-        room = np.divide(x, x - free, out=np.ones_like(x), where=free < 0)
-        leaving = room.argmin(axis=1)
-        feasible = free.min(axis=1) >= 0
-        active[each[~feasible], leaving[~feasible]] = False
-        x = np.maximum(x + room[each, leaving, None] * (free - x), 0) * active
-    return (((designs @ x[..., None])[..., 0] - target) ** 2).sum(axis=1)

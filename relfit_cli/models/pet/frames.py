@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...batch import Floats
+from ...batch import Curves, Floats
 from ...errors import UsageError
 
 HALF_LIVES = {
@@ -83,10 +83,19 @@ class Weighting:
     power: float
     """The loss grows with this power of the values, by which a total already weighs more than an average."""
 
+    def decay(self, frames: Frames) -> Floats:
+        return 0.5 ** ((frames.middle - frames.middle.min()) / self.half_life)
+
     def of(self, frames: Frames) -> Floats:
-        decay = 0.5 ** ((frames.middle - frames.middle.min()) / self.half_life)
-        weights = (frames.end - frames.start) * decay / frames.exposure**self.power
+        weights = (frames.end - frames.start) * self.decay(frames) / frames.exposure**self.power
         return weights / weights[weights > 0].mean() if weights.any() else weights
+
+
+def has_unequal_frames(curves: Curves) -> bool:
+    """Judged on the first curve, whose x are frames."""
+    start, end = curves.first(1).x[:2]
+    durations = (end - start)[end > start]
+    return bool(len(durations) and durations.max() > 1.1 * durations.min())
 
 
 def isotope_named(text: str) -> str | None:

@@ -4,6 +4,7 @@ A plot's ordinate Y is the tissue value T over some factor. The engine fits T by
 with the weight 1/factor², so that the cost is the plot's own while residuals stay in the data's unit.
 """
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -43,6 +44,9 @@ class Plot:
 class Graphical(PetModel):
     given: str
     """The further quantity that the plot takes from --fix."""
+    _t_star: float | None
+    _plain: bool
+    """Whether the loss takes the plot's weights."""
 
     def __init__(self, options: ModelOptions) -> None:
         super().__init__(options)
@@ -70,11 +74,8 @@ class Graphical(PetModel):
         study, curves = open_study(
             cls.name, source, options, columns, by_reference=cls.by_reference, then=choose
         )
-        model.settle(study, curves.description.constant_names, options)
+        model.settle(study, curves.description.constant_names)
         return model, curves
-
-    _t_star: float | None
-    _plain: bool
 
     @property
     def assumptions(self) -> Sequence[str]:  # type: ignore[override]
@@ -82,49 +83,50 @@ class Graphical(PetModel):
         chosen = [f"t* chosen at {span(times)} min"] if times and self._t_star is None else []
         return [*self.study.assumptions(), *chosen]
 
+    @abstractmethod
     def plot(
         self, blood: Blood, frames: Frames, start: Floats, end: Floats, tissue: Floats, given: Floats
     ) -> Plot:
         """`start` and `end` are the frames on the blood's clock."""
-        raise NotImplementedError
 
     def limits(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
         return self.constraints.arrays(self.outputs[:2], self.bounds, batch, self.constant_names)
 
     def pose(self, batch: Batch) -> Problem:
         batch, parts = self.study.pose(batch)
-        weight = batch.weight.copy()
-        tables = np.empty(
-            sum((len(part.group.curves) + 1) * (3 * len(part.frames.start) + 1) for part in parts) + 1
-        )
         given = self.constraints.arrays([self.given], {}, batch, self.constant_names)[0]
         invalid = dict(batch.invalid)
         if self.given in self.constraints.fix:
             wrong = ~((given >= 0) & (given < (1 if self.given == "fv" else np.inf)))
-            invalid.update(
-                dict.fromkeys(np.flatnonzero(wrong).tolist(), f"its {self.given} is missing or impossible")
+            invalid |= dict.fromkeys(
+                np.flatnonzero(wrong).tolist(), f"its {self.given} is missing or impossible"
             )
-        starts, filled = np.zeros(len(batch), np.int64), 0
-        for part in parts:
-            part.scan.t_star = part.scan.t_star if self._t_star is None else self._t_star
-            group, frames = part.group, part.frames
-            count, size = len(group.curves), 3 * len(frames.start) + 1
-            block = tables[filled : filled + (count + 1) * size].reshape(count + 1, size)
-            starts[group.curves] = filled + size * np.arange(count)
+        shapes = [(len(part.group.curves) + 1, 3 * len(part.frames.start) + 1) for part in parts]
+        tables, filled = np.empty(sum(count * size for count, size in shapes) + 1), 0
+        starts, weight = np.zeros(len(batch), np.int64), batch.weight.copy()
+        for part, (count, size) in zip(parts, shapes, strict=True):
+            starts[part.group.curves] = filled + size * np.arange(count - 1)
+            block = tables[filled : filled + count * size].reshape(count, size)
+            part.group.put(weight, self._fill(block, part, given, part.group.take(weight)))
             filled += block.size
-            noise = 1 / np.where(frames.widths > 0, frames.widths * frames.exposure, np.inf)
-            block[-1, :-1] = np.concatenate([np.argsort(frames.start), frames.widths, noise])
-            block[:, -1] = size * np.arange(count, -1, -1)
-            values, weights = group.take(batch.y), group.take(weight)
-            for first in range(0, count, _CURVES_AT_ONCE):
-                some = slice(first, min(first + _CURVES_AT_ONCE, count))
-                own = given[group.curves[some]] if len(given) > 1 else given
-                weights[some] *= self._tabulate(part, values[some], own, block[some, :-1])
-            group.put(weight, weights)
-        given, lower, upper = self.limits(batch)
-        return PetProblem(
-            replace(batch, weight=weight, invalid=invalid), given, lower, upper, tables, starts, parts
-        )
+        batch = replace(batch, weight=weight, invalid=invalid)
+        return PetProblem(batch, *self.limits(batch), tables, starts, parts)
+
+    def _fill(self, block: Floats, part: Part, given: Floats, weights: Floats) -> Floats:
+        """Writes the tables that `straight_line` describes, with the shared one last. Returns the weights."""
+        if self._t_star is not None:
+            part.scan.t_star = self._t_star
+        group, frames, weighting = part.group, part.frames, self.study.weighting
+        counts = frames.widths * frames.exposure * (weighting.decay(frames) if weighting else 1)
+        noise = 1 / np.where(counts > 0, counts, np.inf)
+        block[-1, :-1] = np.concatenate([np.argsort(frames.start), frames.widths, noise])
+        block[:, -1] = block.shape[1] * np.arange(len(block))[::-1]
+        values = group.take(group.batch.y)
+        for first in range(0, len(values), _CURVES_AT_ONCE):
+            some = slice(first, first + _CURVES_AT_ONCE)
+            own = given[group.curves[some]] if len(given) > 1 else given
+            weights[some] *= self._tabulate(part, values[some], own, block[:-1, :-1][some])
+        return weights
 
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
         text = "too few frames above 0 start after t*: lower --t-star, which is in minutes"
@@ -180,6 +182,8 @@ class Logan(Graphical):
 
     name, given = "logan", "fv"
     outputs: tuple[str, ...] = ("VT", "intercept")
+    sandwich = True
+    """The plot weighs its points by its own ordinate, not by their noise."""
 
     def plot(
         self, blood: Blood, frames: Frames, start: Floats, end: Floats, tissue: Floats, given: Floats

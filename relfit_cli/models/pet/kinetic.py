@@ -1,13 +1,14 @@
 """The models that stand on a basis table."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from ...batch import Batch, Curves, Floats, Source
+from ...batch import Batch, Curves, Floats, Mask, Source
 from ...engine.problem import Fits, Problem, Status
 from ...errors import UsageError
 from ...options import Options
@@ -21,8 +22,32 @@ from .opening import open_study
 FASTEST = 4.0
 """The usual limit of a rate, per minute. What is faster cannot be told from blood."""
 MOST_RATE = 1000.0
+NEARLY = 1 - 1e-9
+"""A rate above this share of its bound is on it."""
 RATE, AMOUNT, SHARE = (0.0, FASTEST), (0.0, math.inf), (0.0, 1.0)
 _FRAMES_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The rows of `Fits.values` and `Fits.errors` by name, and the fits that are to be judged."""
+
+    values: Mapping[str, Floats]
+    errors: Mapping[str, Floats]
+    converged: Mask
+
+    def undetermined(self, where: Mask, text: str, *unknown: str) -> Remark:
+        return Remark(self.converged & where, text, Status.UNDETERMINED, unknown)
+
+    def widen(self, rate: str, *quotients: str) -> None:
+        """Adds the delta method's next term to the errors of quantities that have this rate below the line.
+
+        With ρ the rate's relative error, 1/rate varies by ρ²·(1 + 8ρ²). The series fails from about ρ = ½.
+        """
+        relative = np.minimum(self.errors[rate] / self.values[rate], 0.5)
+        factor = np.fmax(np.sqrt(1 + 8 * relative**2), 1)
+        for name in quotients:
+            self.errors[name][:] *= factor
 
 
 class KineticModel(PetModel):
@@ -37,7 +62,7 @@ class KineticModel(PetModel):
         study, curves = open_study(
             cls.name, source, options, model.constraints.columns, by_reference=cls.by_reference
         )
-        model.settle(study, curves.description.constant_names, options)
+        model.settle(study, curves.description.constant_names)
         return model, curves
 
     def pieces(self, batch: Batch) -> Iterator[Batch]:
@@ -81,11 +106,11 @@ class KineticModel(PetModel):
                 given[outside, k] = lower[outside, k] = upper[outside, k] = np.nan
         return given, lower, upper
 
-    def outcome(self, fits: Fits) -> tuple[Mapping[str, Floats], Mapping[str, Floats], Any]:
-        """Values and errors by name, and which fits converged."""
+    def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
         values, errors = (dict(zip(self.outputs, rows, strict=True)) for rows in (fits.values, fits.errors))
-        return values, errors, fits.status <= Status.UNDETERMINED
+        outcome = Outcome(values, errors, fits.status <= Status.UNDETERMINED)
+        return super().remarks(problem, fits) + self.open_quantities(problem.batch, outcome)
 
-
-def undetermined(where: Any, text: str, *unknown: str) -> Remark:
-    return Remark(where, text, Status.UNDETERMINED, unknown)
+    @abstractmethod
+    def open_quantities(self, batch: Batch, outcome: Outcome) -> list[Remark]:
+        """What the data do not fix."""

@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from ...batch import Batch, Floats, Mask
 from ...engine.problem import Fits, Problem, Status
-from ...options import Options
 from ...options.modelling import ModelOptions
 from ..base import Model, Remark
 from ..constraints import Constraints
@@ -23,7 +22,6 @@ _UNITS = {
     **dict.fromkeys(("K1", "Ki"), "mL/cm³/min"),
     **dict.fromkeys(("a1", "a2", "VT"), "mL/cm³"),
     "delay": "s",
-    "t_star": "min",
 }
 
 
@@ -47,10 +45,9 @@ class PetModel(Model):
         self.extras = () if self.by_reference else ("delay",)
         self.units = {name: _UNITS[name] for name in (*self.outputs, *self.extras) if name in _UNITS}
 
-    def settle(self, study: Study, constant_names: Sequence[str], options: Options | None) -> None:
+    def settle(self, study: Study, constant_names: Sequence[str]) -> None:
         self.study, self.constant_names = study, constant_names
-        described = study.weighted or study.weighting or study.clock.counts
-        self.sandwich = study.unequal_frames and not described
+        self.sandwich |= study.sandwich
 
     @property
     def assumptions(self) -> Sequence[str]:  # type: ignore[override]
@@ -61,7 +58,7 @@ class PetModel(Model):
         """`Problem.given`, `lower` and `upper`."""
 
     def meet(self, batch: Batch) -> None:
-        self.study.meet(batch)
+        self.study.meet(batch, {})
 
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
         assert isinstance(problem, PetProblem)
@@ -100,5 +97,5 @@ class PetModel(Model):
     def restore(cls, record: Mapping[str, Any], tables: Mapping[str, pa.Table]) -> "PetModel":
         start, bound, fix = (tuple(record[name]) for name in ("start", "bound", "fix"))
         model = cls(ModelOptions(start=start, bound=bound, fix=fix))
-        model.settle(Study.restore(record, tables), record["constants"], None)
+        model.settle(Study.restore(record, tables), record["constants"])
         return model

@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ... import losses
 from ...batch import Curves, Description, Request, Source
 from ...errors import RelfitError, UsageError
@@ -19,7 +17,7 @@ from . import relatives
 from .blood import Blood, Recording, assemble
 from .blood_files import read_blood
 from .columns import BloodColumns, conversion
-from .frames import HALF_LIVES, Clock, Weighting, half_life_of, isotope_named
+from .frames import HALF_LIVES, Clock, Weighting, half_life_of, has_unequal_frames, isotope_named
 from .scans import ColumnScans, Scan, Scans, scan_name
 from .study import Study
 
@@ -51,7 +49,7 @@ def open_study(
     columns = _own_columns(source, options)
     files = [] if by_reference else relatives.blood_files(source.path, pet.blood)
     if columns.plasma or columns.whole:
-        files = files if pet.blood is not None else []
+        files = files if pet.blood else []
     elif not (files or by_reference):
         raise RelfitError(
             f"{model} needs a blood curve, and {source.name} has none. "
@@ -86,6 +84,7 @@ def open_study(
     else:
         study = _with_blood_columns(source, columns, description, clock, tissue_unit, options)
 
+    study.delay = 0.0 if by_reference else pet.delay
     _weigh(study, curves, options, half_life, sidecar)
     if then or (not by_reference and (pet.delay is None or not source.streamed)):
         study.survey(curves, then and partial(then, study))
@@ -103,7 +102,7 @@ def _check_input_options(model: str, options: Options, by_reference: bool) -> No
     pet = options.pet
     if by_reference and pet.reference is None:
         raise UsageError(f"{model} needs a reference region. Name its curve with --reference NAME.")
-    if by_reference and (pet.blood is not None or pet.blood_scale or pet.delay):
+    if by_reference and (pet.blood or pet.blood_scale or pet.delay):
         raise UsageError(f"{model} uses no blood. Drop --blood, --blood-scale and --delay.")
     if not by_reference and pet.reference is not None:
         raise UsageError(f"{model} uses blood, not --reference. Use --model srtm or logan-ref.")
@@ -133,7 +132,6 @@ def _tissue_unit(source: Source, description: Description, sidecar: dict[str, An
 
 
 def _scale(study: Study, blood_unit: str | None, tissue_unit: str | None, options: Options) -> float:
-    study.delay = options.pet.delay
     declared = [
         f"{what} is declared in {unit}"
         for what, unit in (("blood", blood_unit), ("tissue", tissue_unit))
@@ -161,8 +159,7 @@ def _with_blood_files(
     study.said.append(
         f"blood from {names}" + (f", joined on {', '.join(tables.keys)}" if tables.keys else "")
     )
-    if tables.guessed_time_unit:
-        study.said.append(f"blood times taken to be in {tables.guessed_time_unit}")
+    study.said += tables.assumptions
     scale = _scale(study, tables.unit, tissue_unit, options)
 
     def blood(recordings: list[Recording]) -> Blood:
@@ -213,7 +210,7 @@ def _weigh(
     study: Study, curves: Curves, options: Options, half_life: float | None, sidecar: dict[str, Any]
 ) -> None:
     study.weighted = curves.description.weighted
-    origin = ""
+    loss, origin = losses.named(options.solving.loss), ""
     isotope = isotope_named(str(sidecar.get("TracerRadionuclide")))
     if half_life is None and sidecar.get("ImageDecayCorrected") is False:
         raise RelfitError(
@@ -227,13 +224,11 @@ def _weigh(
             "frames weighed by the column given" if study.weighted else "all frames weigh the same"
         )
     else:
-        study.weighting = Weighting(half_life, losses.named(options.solving.loss).degree)
+        study.weighting = Weighting(half_life, loss.degree)
         decay = f" × decay ({origin}half-life {half_life:.5g} min)" if half_life < math.inf else ""
         study.said.append(f"frames weighed by duration{decay}")
     if study.clock.counts:
         study.said.append("values are totals over each frame")
-    if study.clock.framed:
-        first = curves.first(1)
-        durations = np.diff(first.x[:2], axis=0)
-        durations = durations[durations > 0]
-        study.unequal_frames = bool(len(durations) and durations.max() > 1.1 * durations.min())
+    # Even with duration and decay, ls leaves out that the noise of counts grows with the value.
+    counted = (study.weighting or study.clock.counts) and loss.name != "ls"
+    study.sandwich = study.clock.framed and not (study.weighted or counted) and has_unequal_frames(curves)

@@ -37,7 +37,7 @@ def reference_scans(curves: Curves, clock: Clock, name: str, source: str) -> tup
     keys = tuple(curves.description.keys.names)
     found: dict[str, list[tuple[Key, Floats, Floats]]] = {}
     tables = []
-    for batch in curves.batches():
+    for batch in curves.batches(again=True):
         tables.append(batch.keys)
         for key in keys:
             for c in np.flatnonzero(is_named(batch.keys[key], name)).tolist():

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from ...batch import Batch, Floats
-from ...engine.problem import Code, Fits, Problem
+from ...engine.problem import Code
 from ...errors import UsageError
 from ...options.modelling import ModelOptions
 from ..base import Remark
 from . import recipes
-from .kinetic import AMOUNT, FASTEST, RATE, KineticModel, undetermined
+from .kinetic import AMOUNT, FASTEST, NEARLY, RATE, KineticModel, Outcome
 
 
 class ReferenceTissue(KineticModel):
@@ -38,22 +38,18 @@ class ReferenceTissue(KineticModel):
     def limits(self, batch: Batch) -> tuple[Floats, Floats, Floats]:
         return self.arrays(self._names, self._limits, batch)
 
-    def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
-        values, errors, converged = self.outcome(fits)
-        own = self.is_reference(problem.batch)
-        others = converged & ~own
-        volume = 1 + values["BPND"]
+    def open_quantities(self, batch: Batch, outcome: Outcome) -> list[Remark]:
+        own, volume = self.is_reference(batch), 1 + outcome.values["BPND"]
         rates = [name for name in ("k2", "k2prime") if name not in self.constraints.fix]
         return [
-            *super().remarks(problem, fits),
-            undetermined(converged & own, "this is the reference curve itself", *rates),
-            undetermined(
-                others & (np.isnan(volume) | (errors["BPND"] > volume / 2)),
+            outcome.undetermined(own, "this is the reference curve itself", *rates),
+            outcome.undetermined(
+                ~own & (np.isnan(volume) | (outcome.errors["BPND"] > volume / 2)),
                 "BPND is not determined, as too little tracer leaves during the scan: try --fix k2prime=",
                 "BPND",
             ),
-            undetermined(
-                others & (values["k2"] >= FASTEST * (1 - 1e-9) * volume) & (len(rates) == 2),
+            outcome.undetermined(
+                ~own & (outcome.values["k2"] >= FASTEST * NEARLY * volume) & (len(rates) == 2),
                 "k2 is not determined, as the curve is too like the reference: try --fix k2prime=",
                 *rates,
             ),

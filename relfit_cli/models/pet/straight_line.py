@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 from ...engine.device import Curve, Vector, constant, inline, local, select, shifted
+from ...engine.slots import SANDWICH
 from .linear_start import bounded_fit, dot, weigh, weighted_dot
 
 LOGAN: bool = constant("LOGAN")
@@ -32,7 +33,20 @@ def setup(curve: Curve) -> int:
             other_is_free = curve.lower[1 - j] < curve.upper[1 - j]
             overlap = select(other_is_free, gram[1] / gram[4 - 4 * j], 0.0)
             curve.memo[2 + j] = _error_factor(curve, weights, j, overlap)
+            if SANDWICH:  # Without it, the user has said that the noise is known.
+                curve.memo[2 + j] *= _student_factor(curve)
     return 0
+
+
+def _student_factor(curve: Curve) -> float:
+    """The standard deviation of Student's t: a plot has too few points for its noise to count as known."""
+    freedom = 0.0
+    for i in range(curve.n):
+        freedom += curve.weight[i] > 0.0
+    for j in range(2):
+        freedom -= curve.lower[j] < curve.upper[j]
+    freedom = max(freedom, 3.0)
+    return math.sqrt(freedom / (freedom - 2.0))
 
 
 def _error_factor(curve: Curve, weights: Vector, j: int, overlap: float) -> float:

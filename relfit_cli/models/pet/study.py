@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...batch import Batch, Curves
 from ...errors import RelfitError
 from .blood import Blood, UnusableBlood, check_coverage
-from .delay import REACH, fit_delay, precedes_blood
+from .delay import REACH, Spectrum, fit_delays, precedes_blood
 from .frames import Clock, Frames, Weighting
 from .grouping import Group, groups_of
 from .scans import ColumnScans, Scan, Scans, restored_scans
@@ -44,8 +44,10 @@ class Study:
     """None where it is fitted."""
     units: str = ""
     """What is known of the units, for a message on them."""
-    unequal_frames: bool = False
     weighted: bool = False
+    """Whether the input has weights of its own."""
+    sandwich: bool = False
+    """Whether the frames' variances differ in a way that neither weights nor loss describe."""
     stored: bool = False
     """Whether the scans come from a result, and have been checked."""
     said: list[str] = field(default_factory=list)
@@ -54,7 +56,7 @@ class Study:
 
     def survey(self, curves: Curves, then: Callable[[Scan], None] | None = None) -> None:
         """A pass over the input, which checks each scan's units and sets its delay, before `then` sees it."""
-        for batch in curves.batches():
+        for batch in curves.batches(again=True):
             for part in self._parts(batch, {}):
                 values, weights = part.group.take(batch.y), part.group.take(batch.weight)
                 if batch.invalid:
@@ -65,38 +67,33 @@ class Study:
                 with np.errstate(over="ignore", invalid="ignore"):
                     part.scan.survey.add(part.blood, part.frames, values, weights)
         self._surveyed = True
-        for scan in self.scans.met.values():
-            if scan.blood and scan.survey.means:
-                self._settle(scan, scan.blood)
-                if then and not scan.fault:
-                    then(scan)
+        scans = [scan for scan in self.scans.met.values() if scan.survey.means]
+        if not self.reference:
+            self._settle(scans)
+        for scan in scans:
+            if then and not scan.fault:
+                then(scan)
             scan.survey.means.clear()
 
     def pose(self, batch: Batch) -> tuple[Batch, list[Part]]:
         """The batch with frame weights and the curves that cannot be fitted, and the parts that can."""
         invalid: dict[int, str] = {}
-        parts = list(self._parts(batch, invalid))
+        parts = self.meet(batch, invalid)
         weight = batch.weight.copy() if self.weighting else batch.weight
         for part in parts:
-            part.scan.posed = True
-            self.scans.remember(part.group, part.scan)
             if self.weighting:
                 part.group.put(weight, part.group.take(weight) * self.weighting.of(part.frames))
             if not (self._surveyed or self.reference or self.stored):
-                # A stream's scans cannot be judged whole, so each curve is judged alone.
-                values = np.where(part.group.take(batch.weight) > 0, part.group.take(batch.y), 0)
-                ratios = np.abs(area_ratios(part.blood, part.frames, values))
-                wrong = (ratios > MOST_RATIO) | ((ratios > 0) & (ratios < LEAST_RATIO))
-                for curve, high in zip(part.group.curves[wrong].tolist(), ratios[wrong] > 1, strict=True):
-                    invalid[curve] = self._wrong_units(
-                        f"over {MOST_RATIO}" if high else f"under {LEAST_RATIO}"
-                    )
+                invalid |= self._judged_alone(part)
         return replace(batch, weight=weight, invalid={**invalid, **batch.invalid}), parts
 
-    def meet(self, batch: Batch) -> None:
-        for part in self._parts(batch, {}):
+    def meet(self, batch: Batch, invalid: dict[int, str]) -> list[Part]:
+        """Remembers the batch's scans, and adds the notes of those that cannot be fitted to `invalid`."""
+        parts = list(self._parts(batch, invalid))
+        for part in parts:
             part.scan.posed = True
             self.scans.remember(part.group, part.scan)
+        return parts
 
     def assumptions(self) -> list[str]:
         scans = [scan for scan in self.scans.met.values() if scan.posed]
@@ -153,20 +150,37 @@ class Study:
                 scan.delay = scan.delay if self.delay is None else self.delay
                 yield Part(group, scan, scan.blood, frames, cautions)
 
-    def _settle(self, scan: Scan, blood: Blood) -> None:
-        if self.reference:
-            return
-        if (ratio := scan.survey.wrong_ratio()) is not None:
-            scan.fault = self._wrong_units(f"{float(f'{ratio:.2g}'):g}")
-            return
-        mean = scan.survey.fullest()
-        values, weights = mean.result()
+    def _settle(self, scans: list[Scan]) -> None:
+        sound = []
+        for scan in scans:
+            if (ratio := scan.survey.wrong_ratio()) is not None:
+                scan.fault = self._wrong_units(f"{float(f'{ratio:.2g}'):g}")
+            elif scan.blood:
+                mean = scan.survey.fullest()
+                sound.append((scan, scan.blood, mean.frames, *mean.result()))
         if self.delay is None:
-            weights = weights * (self.weighting.of(mean.frames) if self.weighting else 1)
-            scan.delay = fit_delay(blood, mean.frames, values, weights)
-        lost = self.delay is None and abs(scan.delay) >= REACH
-        if lost or precedes_blood(blood, mean.frames, values, scan.delay):
-            scan.fault = "blood and tissue rise minutes apart: check their clocks and time units, or --delay"
+            delays = fit_delays(
+                [Spectrum(blood, frames, values, weights) for _, blood, frames, values, weights in sound]
+            )
+            for (scan, *_), delay in zip(sound, delays, strict=True):
+                scan.delay = delay
+        for scan, blood, frames, values, _ in sound:
+            lost = self.delay is None and abs(scan.delay) >= REACH
+            if lost or precedes_blood(blood, frames, values, scan.delay):
+                scan.fault = (
+                    "blood and tissue rise minutes apart: check their clocks and time units, or --delay"
+                )
+
+    def _judged_alone(self, part: Part) -> dict[int, str]:
+        """The curves in a wrong unit. This is for a stream, whose scans cannot be judged whole."""
+        group = part.group
+        values = np.where(group.take(group.batch.weight) > 0, group.take(group.batch.y), 0)
+        ratios = np.abs(area_ratios(part.blood, part.frames, values))
+        high, low = group.curves[ratios > MOST_RATIO], group.curves[(ratios > 0) & (ratios < LEAST_RATIO)]
+        return {
+            **dict.fromkeys(high.tolist(), self._wrong_units(f"over {MOST_RATIO}")),
+            **dict.fromkeys(low.tolist(), self._wrong_units(f"under {LEAST_RATIO}")),
+        }
 
     def _wrong_units(self, ratio: str) -> str:
         return f"tissue has {ratio} times plasma's area, so a unit is wrong{self.units}: give --blood-scale"

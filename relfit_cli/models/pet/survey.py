@@ -16,9 +16,10 @@ LEAST_RATIO, MOST_RATIO = 0.02, 50
 def area_ratios(blood: Blood, frames: Frames, values: Floats) -> Floats:
     """For each row of values; 0 where nothing can be said."""
     plasma = averaged(blood.times, blood.plasma, frames.start, frames.end) @ frames.widths
-    areas = values @ (frames.widths / frames.exposure)
+    widths = frames.widths / frames.exposure
+    areas = values @ widths
     gaps = ~np.isfinite(areas)
-    areas[gaps] = np.nan_to_num(values[gaps], posinf=0, neginf=0) @ (frames.widths / frames.exposure)
+    areas[gaps] = np.nan_to_num(values[gaps], posinf=0, neginf=0) @ widths
     return areas / plasma if plasma > 0 else np.zeros(len(values))
 
 
@@ -40,16 +41,16 @@ class Mean:
     """For whole curves and for those with gaps: the values' sum, their number, and their weights' sum."""
 
     def add(self, values: Floats, weights: Floats) -> None:
-        whole = np.isfinite(values.sum(axis=1))
-        if not whole.all():
-            present = np.isfinite(values[~whole])
-            self.sums[1] += (
-                np.where(present, values[~whole], 0).sum(0),
-                present.sum(0),
-                weights[~whole].sum(0),
-            )
-            values, weights = values[whole], weights[whole]
-        self.sums[0] += values.sum(0), np.full(values.shape[1], len(values)), weights.sum(0)
+        # A product with ones is several times as fast as a sum down the rows.
+        ones = np.ones(len(values))
+        total = ones @ values
+        if np.isfinite(total).all():
+            self.sums[0] += total, np.full(len(total), len(values)), ones @ weights
+            return
+        present = np.isfinite(values)
+        whole = present.all(axis=1)
+        for sums, chosen in zip(self.sums, (whole, ~whole), strict=True):
+            sums += [chosen @ each for each in (np.where(present, values, 0), 1.0 * present, weights)]
 
     def result(self) -> tuple[Floats, Floats]:
         """The mean and its weights. Curves with gaps would put steps into it, so they serve only alone."""

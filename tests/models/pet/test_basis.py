@@ -13,8 +13,9 @@ from relfit_cli.models.pet.basis import tabulate
 from relfit_cli.models.pet.blood import Blood, from_reference
 from relfit_cli.models.pet.compartments import exponential_terms
 from relfit_cli.models.pet.convolution import convolved, responses
-from relfit_cli.models.pet.delay import _least_misfits, fit_delay
+from relfit_cli.models.pet.delay import Spectrum, fit_delays
 from relfit_cli.models.pet.frames import Frames, isotope_named
+from relfit_cli.models.pet.nonnegative import least_misfits
 from tests.kinetics import EDGES, PLASMA, SECONDS, WHOLE, noisy, tissue
 
 BLOOD = Blood(SECONDS / 60, PLASMA, WHOLE, SECONDS[-1] / 60)
@@ -61,12 +62,16 @@ def test_the_reference_curve_keeps_its_frame_averages():
     np.testing.assert_allclose(curve.direct(FRAMES.start, FRAMES.end), values, atol=1e-12)
 
 
-def test_stacked_nonnegative_fits_are_scipys():
+@pytest.mark.parametrize("started", [0, 0.5])
+def test_stacked_nonnegative_fits_are_scipys(started):
     rng = np.random.default_rng(0)
     designs, target = rng.uniform(size=(30, 25, 12)) ** 3, rng.uniform(size=25)
+    designs /= np.linalg.norm(designs, axis=1, keepdims=True)
     target /= np.linalg.norm(target)
     expected = [nnls(design, target)[1] ** 2 for design in designs]
-    np.testing.assert_allclose(_least_misfits(designs, target), expected, rtol=1e-9)
+    start = 1.0 * (rng.uniform(size=(30, 12)) < started)
+    found, _ = least_misfits(designs.mT @ designs, target @ designs, start)
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("delay", [-9, 0, 1, 14, 45, 110])
@@ -74,14 +79,13 @@ def test_stacked_nonnegative_fits_are_scipys():
     "constants", [(0.1, 0.15, 0.1, 0.05, 0.05), (0.5, 0.3, 0, 0, 0), (0.1, 0.2, 0.05, 0, 0.1)]
 )
 def test_the_delay_of_a_clean_curve_is_found(constants, delay):
-    assert fit_delay(BLOOD, FRAMES, tissue(*constants, delay=delay), FRAMES.exposure) == pytest.approx(
-        delay, abs=0.45 if delay else 0
-    )
+    (found,) = fit_delays([Spectrum(BLOOD, FRAMES, tissue(*constants, delay=delay), FRAMES.exposure)])
+    assert found == pytest.approx(delay, abs=0.45 if delay else 0)
 
 
 def test_noise_seldom_passes_for_a_delay():
     curves = noisy(tissue(0.1, 0.15, 0.1, 0.05, 0.05), 20_000, 100)
-    delays = [fit_delay(BLOOD, FRAMES, curve, FRAMES.exposure) for curve in curves]
+    delays = fit_delays([Spectrum(BLOOD, FRAMES, curve, FRAMES.exposure) for curve in curves])
     assert np.mean(np.abs(delays) > 3) <= 0.1
 
 

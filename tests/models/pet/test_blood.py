@@ -56,6 +56,12 @@ SPELLINGS = {
         parent_fraction=np.where(np.isin(SECONDS, [600, 1800, 4500]), FRACTION, np.nan),
     ),
     "corrected too": BLOOD.assign(plasma=PLASMA / FRACTION, parent_fraction=FRACTION, plasma_parent=PLASMA),
+    "intact tracer": BLOOD.assign(plasma=PLASMA / FRACTION, **{"Intact tracer [%]": 100 * FRACTION}),
+    "kinfitr": BLOOD.set_axis(["Time", "Cpl_metabcorr", "Cbl_dispcorr"], axis=1),
+    "in words": BLOOD.set_axis(
+        ["time_s", "Plasma (metabolite corrected)", "Arterial blood conc"], axis=1
+    ).assign(parent_fraction=FRACTION, plasma_glucose=5.0, plasma_free_fraction=0.1),
+    "parent in becquerels": BLOOD.assign(plasma=PLASMA / FRACTION, **{"parent[kBq/cc]": PLASMA}),
     "two units": pd.DataFrame({"t [s]": SECONDS, "Cp [kBq/mL]": PLASMA, "Whole blood [Bq/cc]": 1000 * WHOLE}),
     "gaps in whole blood": BLOOD.assign(
         whole_blood=np.where((SECONDS > 700) & (SECONDS < 1000), np.nan, WHOLE)
@@ -131,6 +137,27 @@ def test_a_pmod_file_declares_its_units(tmp_path):
     assert_truth(fit(tmp_path / "scan.tac", blood=blood))
 
 
+@pytest.mark.parametrize("corrected", [True, False])
+def test_plasma_whole_blood_and_parent_may_each_have_a_file(relfit, tmp_path, corrected):
+    sparse = np.isin(SECONDS, [600, 1800, 4500])
+    files = {
+        "a, plasma.crv": {"time[seconds]": SECONDS, "plasma[kBq/cc]": PLASMA / FRACTION},
+        "wb.crv": {"time[seconds]": SECONDS, "whole-blood[Bq/cc]": 1000 * WHOLE},
+        "parent.crv": {"time[minutes]": SECONDS[sparse] / 60, "parent-fraction[1/1]": FRACTION[sparse]},
+        **({"input.crv": {"time[seconds]": SECONDS, "parent[kBq/cc]": PLASMA}} if corrected else {}),
+    }
+    for name, columns in files.items():
+        pd.DataFrame(columns).to_csv(tmp_path / name, sep="\t", index=False)
+    TABLE.to_csv(tmp_path / "scan.csv", index=False)
+    relfit("fit", "scan.csv", *(f"--blood={name}" for name in files))
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "scan.fit/parameters.csv")[NAMES], [TRUTH], rtol=1e-4)
+
+
+def test_what_is_left_out_of_the_blood_is_said():
+    words = said(fit(blood=BLOOD.assign(glucose=5.0, metabolite_polar_fraction="n/a")))
+    assert "not used: glucose" in words and "no parent fraction" in words
+
+
 def test_each_scan_of_a_cohort_has_its_blood_and_delay():
     delays = {1: -6, 2: 0, 30: 17}
     tables = [
@@ -187,6 +214,7 @@ SWAPPED = BLOOD.assign(time_s=np.where(SECONDS == 30, 3000.5, SECONDS))
         (pd.concat([BLOOD, BLOOD * [1.01, 1.1, 1.1]]), "invalid_data", "times start again"),
         (BLOOD * [1, 1000, 1000], "invalid_data", "--blood-scale"),
         (BLOOD * [1, 0.001, 0.001], "invalid_data", "--blood-scale"),
+        (BLOOD * [1, 1, 1000], "invalid_data", "times as high as plasma"),
         (BLOOD * [1 / 60, 1, 1], "invalid_data", "time unit"),
         (BLOOD * [60, 1, 1], "invalid_data", "time unit"),
         (BLOOD * [1, 0, 0], "invalid_data", "no activity"),
@@ -223,6 +251,12 @@ def test_air_and_one_corrupt_curve_neither_fail_a_scan_nor_move_its_delay():
         ({"blood": pd.concat([BLOOD.assign(subject=k) for k in "ab"]).sort_index()}, "more than one subject"),
         ({"blood": BLOOD.set_axis(["a", "b", "c"], axis=1)}, "no column of sample times"),
         ({"blood": BLOOD.set_axis(["time_s", "b", "c"], axis=1)}, "no column of blood"),
+        ({"blood": BLOOD.assign(metabolites=1 - FRACTION)}, "metabolites may be a correction"),
+        ({"blood": BLOOD.drop(columns="plasma").assign(BPR=0.8)}, "BPR may be a correction"),
+        (
+            {"blood": [BLOOD.iloc[:, :2], BLOOD.iloc[:, ::2].set_axis(["t", "value"], axis=1)]},
+            "what it holds",
+        ),
         ({"blood": BLOOD.astype(str).replace("12", "twelve")}, "twelve"),
     ],
 )

@@ -142,6 +142,20 @@ def test_no_ok_fit_has_a_loose_or_missing_vt():
     assert (found.alpha1 <= found.alpha2).all()
 
 
+@pytest.mark.parametrize("options", [{}, {"isotope": "none"}], ids=str)
+@pytest.mark.parametrize("counts", [2e4, 2e6])
+def test_intervals_hold_the_truth_where_tracer_leaves_slowly(counts, options):
+    found = fit(voxels(noisy(tissue(0.3, 0.12, 0.06, 0.012, 0.05), counts, 3000)), **options)
+    sound = found[found.status == "ok"]
+    for name, truth in ("VT", 15), ("K1", 0.3), ("Ki", 0.1):
+        assert 0.925 < ((sound[name] - truth).abs() < 1.96 * sound[f"{name}_se"]).mean() < 0.98
+
+
+def test_the_frames_weights_do_not_hide_the_delay():
+    table = regions(cortex=noisy(tissue(*TYPICAL, delay=3), 1e6, 1)[0])
+    assert fit(table, isotope="C11").delay[0] == fit(table).delay[0] == pytest.approx(3, abs=1.5)
+
+
 def test_values_at_instants_are_not_taken_for_frame_averages():
     times = np.array([20, 30, 45, 60, 90, 150, 300, 600, 1200, 2400, 3600, 4500])
     table = pd.DataFrame({"time_s": times, "cortex": tissue(*TYPICAL, instants=times)})

@@ -55,8 +55,12 @@ def test_a_t_star_in_seconds_is_noticed(relfit, tmp_path):
     assert "in minutes" in done.stderr
 
 
-@pytest.mark.parametrize("t_star", [10, 30])
-def test_logans_errors_allow_for_the_noise_that_its_areas_share(t_star):
-    found = fit(voxels(noisy(tissue(0.1, 0.05), 20_000, 3000)), model="logan", t_star=t_star).parameters
-    for name in "VT", "intercept":
-        assert found[f"{name}_se"].mean() == pytest.approx(found[name].std(), rel=0.2)
+@pytest.mark.parametrize(
+    "options", [{"t_star": 10}, {"t_star": 30}, {"t_star": 30, "isotope": "C11"}], ids=str
+)
+def test_logans_intervals_hold_the_truth(options):
+    decay = 0.5 ** (EDGES[1:] / 60 / 20.364) if "isotope" in options else 1
+    values = noisy(tissue(0.1, 0.05) * decay, 200_000, 3000) / decay
+    found = fit(voxels(values), model="logan", **options).parameters
+    for name, truth in ("VT", 2), ("intercept", -20):
+        assert 0.92 < ((found[name] - truth).abs() < 1.96 * found[f"{name}_se"]).mean() < 0.97

@@ -142,7 +142,7 @@ def test_frames_that_overlap_are_refused(published, example):
 )
 def test_the_bids_examples_blood_is_put_together(published, example, peak, second, parent_plasma):
     (sidecar,) = (published / "bids_examples" / example).glob("*_pet.json")
-    files = blood_files(sidecar.with_suffix(".nii.gz"), None)
+    files = blood_files(sidecar.with_suffix(".nii.gz"), ())
     blood = assemble(read_blood(files, (), "s").recordings[()])
     assert blood.times[blood.plasma.argmax()] * 60 == pytest.approx(peak, abs=2.5)
     assert np.interp(second / 60, blood.times, blood.plasma) == pytest.approx(parent_plasma)
