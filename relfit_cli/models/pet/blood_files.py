@@ -40,7 +40,9 @@ def read_blood(paths: Sequence[Path], keys: Sequence[str], time_unit: str) -> Bl
     if len({entities(file.path)["sub"] for file in files if is_bids_blood(file.path)}) > 1:
         raise RelfitError("The blood files are of several subjects. Give --blood the files of one scan.")
     shared = tuple(key for key in keys if any(key in file.keys for file in files))
-    declared = (file.unit(name) for file in files for name in (file.columns.plasma, file.columns.whole))
+    declared = [file.unit(file.columns.plasma) for file in files] + [
+        file.unit(file.columns.whole) for file in files
+    ]
     unit = next(filter(None, declared), None)
     recordings: dict[Key, list[Recording]] = {}
     for file in files:

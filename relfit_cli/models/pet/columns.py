@@ -76,35 +76,26 @@ class BloodColumns:
 
 def _role(column: str, blood_file: bool) -> Role | None:
     name, unit = headers.parse(column)
-    named = _NAMED.get(name)
-    if named is Role.PLASMA and _of_parent(_words(column)):
-        return Role.CORRECTED
-    if named or not blood_file:
+    named, words = _NAMED.get(name), _words(column)
+    spelled_out = words != set(name.split("_")) if named else blood_file
+    if not spelled_out or not all(word in _KNOWN or _FILLERS.fullmatch(word) for word in words):
         return named
-    if not all(word in _KNOWN or _FILLERS.fullmatch(word) for word in _words(name)):
-        return None
-    words = _words(column)
-    if words & _SHARE or "%" in column or unit == "1/1":
+    of_parent = words & _PARENT or (words & _METABOLITE and words & _CORRECTED)
+    if words & _SHARE or "%" in column:
         return Role.PARENT if words & _PARENT else None
-    if _of_parent(words) and not words & _WHOLE:
-        return (
-            Role.CORRECTED
-            if words & _PLASMA or "bq" in column.lower() or becquerels_per_ml(unit)
-            else Role.PARENT
-        )
+    if of_parent and not words & _WHOLE:
+        is_activity = words & _PLASMA or "bq" in column.lower() or becquerels_per_ml(unit)
+        return Role.CORRECTED if is_activity and unit != "1/1" else Role.PARENT
     if words & _METABOLITE or bool(words & _PLASMA) == bool(words & _WHOLE):
-        return None
-    if words & _WHOLE:
-        return Role.WHOLE
-    return Role.CORRECTED if "aif" in words else Role.PLASMA
+        return named
+    return named or (Role.WHOLE if words & _WHOLE else Role.CORRECTED if "aif" in words else Role.PLASMA)
 
 
 def _words(column: str) -> set[str]:
-    return set(re.findall("[a-z]+", column.lower().replace("metabcorr", "metab_corr")))
-
-
-def _of_parent(words: set[str]) -> bool:
-    return bool(words & _PARENT or (words & _METABOLITE and words & _CORRECTED))
+    """With those in brackets, unless they are a unit."""
+    name, bracketed = headers.parse(column.replace("metabcorr", "metab_corr"))
+    remark = set(headers.parse(bracketed or "").name.split("_"))
+    return set(name.split("_")) | (remark if remark & _KNOWN else set())
 
 
 def may_be_parent_fraction(column: str) -> bool:

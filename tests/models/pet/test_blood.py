@@ -10,6 +10,7 @@ import relfit_cli
 from relfit_cli import read
 from relfit_cli.errors import RelfitError
 from relfit_cli.models.pet import has_blood
+from relfit_cli.models.pet.columns import BloodColumns
 from relfit_cli.options import Options
 from tests.kinetics import BLOOD, EDGES, PLASMA, SECONDS, WHOLE, noisy, regions, tissue, voxels
 
@@ -288,3 +289,30 @@ def test_a_stored_cohort_predicts_without_its_input(relfit, tmp_path, own_file):
         file.unlink()
     relfit("predict", "cohort.fit", "--at", "45,300,4000", "-o", "curves.csv")
     np.testing.assert_allclose(pd.read_csv(tmp_path / "curves.csv").fitted, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("header", "role"),
+    [
+        ("WholeBloodConc", "whole"),
+        ("Blood (kBq/cc)", "whole"),
+        ("plasma_kBq_ml", "plasma"),
+        ("plasma (not metabolite corrected)", "plasma"),
+        ("Plasma total (decay corrected)", "plasma"),
+        ("Parent plasma conc [nCi/ml]", "corrected"),
+        ("Plasma (parent)", "corrected"),
+        ("ParentFrac", "parent"),
+        ("Plasma (parent fraction)", "parent"),
+        ("parent[1/1]", "parent"),
+        ("blood_pressure", None),
+        ("plasma/blood", None),
+    ],
+)
+def test_a_blood_files_header_is_known_by_its_words(header, role):
+    found = BloodColumns.among([header], blood_file=True)
+    roles = {
+        "corrected" if found.corrected else "plasma": found.plasma,
+        "whole": found.whole,
+        "parent": found.parent,
+    }
+    assert {name for name, column in roles.items() if column} == {role} - {None}
