@@ -87,7 +87,10 @@ def _of_curves(points: Points, framed: bool) -> Noise:
         return noise
     every = _differences(points, framed)
     # Where the fit is far from the data, as near 0 under a wrong loss, neither tells the level.
-    near = every.where(np.abs(every.level - every.fitted) < 0.5 * np.abs(every.fitted))
+    close = np.abs(every.level - every.fitted) < 0.5 * np.abs(every.fitted)
+    # The blood's term can meet a scan's first frame exactly, so that the least value seems to have no noise.
+    first = (np.diff(every.curve, prepend=-1) != 0) & framed
+    near = every.where(close & ~first)
     slopes, errors = _growth(near)
     exponent, error = float(slopes[0]), float(errors[0])
     # Noise that grows with the level has heavy tails too, so they count only under every plausible growth.

@@ -94,3 +94,12 @@ def test_a_cloud_with_clutter_is_never_said_to_suit_least_squares(clutter, named
     result = fit(pd.DataFrame(points, columns=list("xyz")), model="sphere")
     assert result.summary["noise"]["loss"] in named
     assert ("--loss" in repr(result)) == (clutter > 0)
+
+
+@pytest.mark.parametrize(("frames", "hits", "seed"), [(14, 1_000_000, 0), (20, 500_000, 1), (50, 500_000, 0)])
+def test_a_first_frame_that_the_fit_meets_exactly_does_not_pass_for_gamma_noise(
+    relfit, tmp_path, frames, hits, seed
+):
+    relfit("simulate", "pet", "--frames", frames, "--hits", hits, "--seed", seed, "-o", "scan.parquet")
+    named = diagnosis(tmp_path / "scan.parquet", model="2tcm", delay=0)["loss"]
+    assert named == "poisson" or (named is None and frames < 50)
