@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import resource
 import signal
 import sys
 from contextlib import suppress
@@ -17,9 +16,8 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     # No matrix here is large, and BLAS's idle threads would spin beside the engine's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Arrow's own allocator reserves a gigabyte of addresses, which `ulimit -v` counts.
-    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Arrow's own allocator keeps fetching fresh pages, and reserves a gigabyte that `ulimit -v` counts.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # For help in any locale. Tables leave as UTF-8 bytes.
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:

@@ -11,10 +11,10 @@ from . import fitting
 from .batch import Batch, Floats
 from .errors import RelfitError, UsageError
 from .stored import Result, Solutions
-from .write.results import coded, floats, numbers, schema_of
+from .write.results import floats, numbers, point_columns, schema_of
 
 MOST_POINTS = 10_000_000
-_POINTS_AT_ONCE = 1 << 18
+_POINTS_AT_ONCE = 1 << 19
 _EXAMPLE = "Write 1,2,5 or FIRST:LAST:STEP, or name a table."
 
 
@@ -56,12 +56,14 @@ class Grid:
         return cls(given, len(table))
 
     def x(self, predictors: Sequence[str], fits: Solutions) -> Floats:
-        """Shaped (predictors, curves, points)."""
-        x = np.empty((len(predictors), len(fits), self.points))
+        """Shaped (predictors, curves, points), with one curve where all have the same ranges."""
+        low, high = fits.low, fits.high
+        if (low == low[0]).all() and (high == high[0]).all():
+            low, high = low[:1], high[:1]
+        x = np.empty((len(predictors), len(low), self.points))
         spanned = bool(self.given)
         for k, name in enumerate(predictors):
-            low, high = fits.low[:, k, None], fits.high[:, k, None]
-            varies = bool((low < high).any())
+            varies = bool((low[:, k] < high[:, k]).any())
             if name in self.given:
                 x[k] = self.given[name]
             elif varies and spanned:
@@ -69,7 +71,7 @@ class Grid:
                     f"{name} varies within a curve, so it needs values. Add --at '{name}=0,1,2'."
                 )
             else:
-                x[k] = np.linspace(low[:, 0], high[:, 0], self.points, axis=1)
+                x[k] = np.linspace(low[:, k], high[:, k], self.points, axis=1)
                 spanned |= varies
         return x
 
@@ -94,17 +96,20 @@ class Prediction:
             self.done += len(fits)
 
     def rows(self, fits: Solutions) -> pa.RecordBatch:
-        points = self._grid.points
-        x = self._grid.x(self._result.predictors, fits).reshape(-1, len(fits) * points)
-        offsets = np.arange(len(fits) + 1) * points
-        weight = np.isfinite(x).all(axis=0).astype(float)
-        batch = Batch(fits.keys, offsets, np.zeros(len(weight)), weight, x, offsets[:-1], fits.constants)
+        batch = self._batch(fits)
         fitted, error = fitting.predict(self._model, batch, fits.state)
-        reach = error * np.repeat(self._multiples(fits), points)
-        curve = np.repeat(np.arange(len(fits), dtype=np.int32), points)
-        columns = [coded(key, curve) for key in fits.keys.columns]
-        columns += map(numbers, (*x[self._shown], fitted, error, fitted - reach, fitted + reach))
+        reach = (error.reshape(len(fits), -1) * self._multiples(fits)[:, None]).ravel()
+        columns = point_columns(batch, self._shown)
+        columns += map(numbers, (fitted, error, fitted - reach, fitted + reach))
         return pa.RecordBatch.from_arrays(columns, self.schema.names)
+
+    def _batch(self, fits: Solutions) -> Batch:
+        x = self._grid.x(self._result.predictors, fits)
+        count, (predictors, distinct, points) = len(fits), x.shape
+        x = x.reshape(predictors, distinct * points)
+        weight = np.tile(np.isfinite(x).all(axis=0).astype(float), count // distinct)
+        offsets, x_start = np.arange(count + 1) * points, np.arange(count) % distinct * points
+        return Batch(fits.keys, offsets, np.zeros(len(weight)), weight, x, x_start, fits.constants)
 
     def _multiples(self, fits: Solutions) -> Floats:
         """Standard errors to the band's edge: Student's t, or the normal where the dispersion was known."""

@@ -1,12 +1,15 @@
-"""Cutting and joining batches."""
+"""Cutting, joining and holding batches."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from ..batch import Batch
+
+Item = TypeVar("Item")
 
 
 def cut(batch: Batch, start: int, stop: int) -> Batch:
@@ -58,3 +61,9 @@ def new_bytes(batch: Batch, counted: set[int]) -> int:
     sizes = {id(owner): memoryview(owner).nbytes for owner in owners if id(owner) not in counted}
     counted.update(sizes)
     return int(batch.keys.nbytes) + sum(sizes.values())
+
+
+def emptied(held: deque[Item]) -> Iterator[Item]:
+    """Lets go of each item as it gives it, so that nothing large is in memory twice."""
+    while held:
+        yield held.popleft()

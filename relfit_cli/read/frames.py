@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -42,6 +43,7 @@ _OTHER_UNITS = {
 }
 
 
+@lru_cache(maxsize=1 << 17)
 def header_time(text: str) -> tuple[float, float | None, str | None] | None:
     """The time, or the start and end, and the unit, in a header such as `0.5`, `t=5 min` or `0-10s`."""
     text = plain_digits(headers.as_written(text))

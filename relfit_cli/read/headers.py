@@ -29,6 +29,7 @@ FRAME_NUMBER = _names("frame frame_number frame_index frame_no")
 VALUE = _names("y value values")
 UNCERTAINTY = _names("sigma sd std stdev stddev se sem err error yerr y_err dy uncertainty")
 REMARK = _names("note notes comment comments remark remarks flag flags")
+REPLICATE = _names("replicate replicates rep repeat")
 COORDINATES = ("x", "y", "z")
 TIMES = TIME | CALENDAR | FRAME_START | FRAME_END | FRAME_DURATION | FRAME_MID
 AXES = TIME | FRAME_START | FRAME_END | VALUE | set(COORDINATES)
@@ -46,6 +47,10 @@ _TIME_UNITS = {
 }
 OTHER_TIME_UNITS = _names("ps ns us μs ms d day days week weeks")
 _BRACKETED = re.compile(r"(.+?)[(\[](.{0,40})[)\]]", re.DOTALL)
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_WORD = re.compile(r"[^\W_]+")
+_NUMBERING = re.compile("_?(id|no|nr|number|name|index)$")
+_UNNAMED = re.compile(r"column\d+|Unnamed: \d+|__index_level_\d+__")
 _COPY = re.compile(r" #\d+$")
 _LONGEST_PARSED = 200
 
@@ -61,8 +66,9 @@ def parse(text: str) -> Header:
     text, unit = text.strip()[:_LONGEST_PARSED], None
     if bracketed := _BRACKETED.fullmatch(text):
         text, unit = bracketed[1], bracketed[2].strip()
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", plain).lower())
+    if not text.isascii():
+        text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    words = _WORD.findall(_HUMP.sub(" ", text).lower())
     if not unit and len(words) > 1 and (words[-1] in _TIME_UNITS or words[-1] in OTHER_TIME_UNITS):
         stem = "_".join(words[:-1]).removesuffix("_in")
         if stem in TIMES:
@@ -96,7 +102,7 @@ def resolve(columns: Iterable[str], typed: str) -> str | None:
 
 def names_a_key(column: str) -> bool:
     name = parse(column).name
-    return name in _KEY or name.endswith("_id") or re.sub("_?(id|no|nr|number|name|index)$", "", name) in _KEY
+    return name in _KEY or name.endswith("_id") or _NUMBERING.sub("", name) in _KEY
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -117,4 +123,4 @@ def as_written(column: str) -> str:
 
 
 def is_unnamed(column: str) -> bool:
-    return bool(re.fullmatch(r"column\d+|Unnamed: \d+|__index_level_\d+__", column))
+    return bool(_UNNAMED.fullmatch(column))

@@ -7,7 +7,7 @@ from ..batch import Floats
 from ..errors import RelfitError
 from . import cells, limits
 from .spelling import Kind
-from .table import Table, all_places, explained
+from .table import Table, all_places, explained, no_rows
 
 
 class SmallTable:
@@ -23,7 +23,7 @@ class SmallTable:
                     f"{self.name} has more than {limits.SMALL_TABLE_CELLS:,} cells. Split the run."
                 )
         if not blocks:
-            raise RelfitError(f"{self.name} has no rows. Check the step that wrote it.")
+            raise no_rows(self.name)
         self._places = all_places([block.places for block in blocks])
         self._arrays = {c: pa.concat_arrays([b.keys[i] for b in blocks]) for i, c in enumerate(self.columns)}
 

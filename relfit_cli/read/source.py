@@ -8,21 +8,20 @@ from typing import TYPE_CHECKING
 
 from ..arrow import from_numpy
 from ..batch import Batch, Request
-from ..errors import RelfitError
 from . import limits
-from .batches import cut, joined, new_bytes
+from .batches import cut, emptied, joined, new_bytes
 from .infer import infer
 from .infer.clouds import is_cloud
 from .infer.head import Head
 from .layouts import GROUPED, grouped_batches, lists, rows
 from .layouts.assemble import too_long
-from .layouts.grouping import Groups, pieces, together
+from .layouts.grouping import Groups, pieces, together, whole
 from .layouts.keys import ScatteredRows, SeenKeys, run_starts
 from .layouts.scattered import Scattered
 from .plan import Plan
 from .small import SmallTable
 from .stream import Stream
-from .table import Table, explained
+from .table import Table, explained, no_rows
 
 if TYPE_CHECKING:
     from .sections import Section, Sections
@@ -75,8 +74,11 @@ class TableSource:
         """Whole curves, of a layout with a point a row."""
         table, wanted = self.table, (plan.numbers, plan.keys)
         size = max(table.options.batch_size // max(len(plan.values), 1), 1)
-        if not plan.keys and (table.rows or 0) > limits.CURVE_POINTS:
-            raise too_long(table)
+        if not plan.keys and table.rows:
+            if table.rows > limits.CURVE_POINTS:
+                raise too_long(table)
+            yield whole(table.blocks(*wanted, last), len(plan.numbers), table.rows)
+            return
         if plan.keys and self._is_scattered(plan.keys):
             if not self._gathered or self._gathered[0] != wanted:
                 self._gathered = None
@@ -141,7 +143,7 @@ class TableCurves:
 
     def batches(self, again: bool = False) -> Iterator[Batch]:
         held, self._held = self._held, deque()
-        batches = _emptied(held) if held else self._batches(last=True)
+        batches = emptied(held) if held else self._batches(last=True)
         return self._holding(batches) if again else batches
 
     def _holding(self, batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -184,9 +186,4 @@ class TableCurves:
                 found = True
                 yield batch
         if not found:
-            raise RelfitError(f"{table.name} has no rows. Check the step that wrote it.")
-
-
-def _emptied(held: deque[Batch]) -> Iterator[Batch]:
-    while held:
-        yield held.popleft()
+            raise no_rows(table.name)

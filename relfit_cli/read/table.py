@@ -176,6 +176,10 @@ def too_many_columns(name: str) -> RelfitError:
     )
 
 
+def no_rows(name: str) -> RelfitError:
+    return RelfitError(f"{name} has no rows. Check the step that wrote it.")
+
+
 def missing_extra(name: str, extra: str) -> RelfitError:
     return RelfitError(f"Reading {name} needs an extra: pip install 'relfit-cli[{extra}]'")
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -69,34 +68,29 @@ class ResidualTable:
     def rows(self, fitted: Fitted) -> pa.RecordBatch:
         batch, model, scaled = fitted.batch, fitted.fits.fitted, fitted.fits.scaled_residual
         assert model is not None and scaled is not None
-        if len(batch) == 1 and not batch.keys.num_columns and batch.x.shape[1] == len(batch.y):
-            curve, places = np.empty(0), None  # A huge cloud needs no index.
-        else:
-            curve, places = _owners_and_places(batch)
-        columns = [coded(key, curve) for key in batch.keys.columns]
-        for k in self._rows:
-            x = numbers(batch.x[k])
-            columns.append(x if places is None else coded(x, places))
+        columns = point_columns(batch, self._rows)
         columns += map(numbers, [model] if self._cloud else [batch.y, model, batch.y - model, scaled])
         return pa.RecordBatch.from_arrays(columns, self.schema.names)
 
 
-def _owners_and_places(batch: Batch) -> tuple[np.ndarray, np.ndarray | None]:
-    """Each point's curve, and its column of `batch.x`, which is None where that is its place in `batch.y`."""
-    lengths = np.diff(batch.offsets)
-    if len(batch) > 1 and not batch.x_start.any() and (lengths == lengths[0]).all():
-        return _grid(len(batch), int(lengths[0]))
-    curve = np.repeat(np.arange(len(batch), dtype=np.int32), lengths)
-    shift = batch.x_start - batch.offsets[:-1]
+def point_columns(batch: Batch, rows: Sequence[int]) -> list[pa.Array]:
+    """Each point's keys, and its place in those rows of x."""
+    columns, places = batch.keys.columns, _places(batch)
+    if columns:
+        owners = np.repeat(np.arange(len(batch), dtype=np.int32), np.diff(batch.offsets))
+        columns = [coded(key, owners) for key in columns]
+    x = (numbers(batch.x[k]) for k in rows)
+    return [*columns, *(row if places is None else coded(row, places) for row in x)]
+
+
+def _places(batch: Batch) -> np.ndarray | None:
+    """Each point's column of `batch.x`, or None where that is its place in `batch.y`."""
+    lengths, shift = np.diff(batch.offsets), batch.x_start - batch.offsets[:-1]
     if batch.x.shape[1] == len(batch.y) and not shift.any():
-        return curve, None
-    return curve, np.arange(len(batch.y)) + np.repeat(shift, lengths)
-
-
-@lru_cache(1)
-def _grid(curves: int, points: int) -> tuple[np.ndarray, np.ndarray]:
-    curve, place = np.indices((curves, points), np.int32).reshape(2, -1)
-    return curve, place
+        return None
+    if not batch.x_start.any() and not np.ptp(lengths):
+        return np.tile(np.arange(lengths[0], dtype=np.int32), len(batch))
+    return np.arange(len(batch.y)) + np.repeat(shift, lengths)
 
 
 def numbers(values: Floats) -> pa.Array:

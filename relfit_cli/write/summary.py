@@ -4,17 +4,19 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from .. import __version__
 from ..batch import Description, Floats
+from ..engine.problem import Status
 from ..models import Choice
 from ..options import Options
 from .noise import diagnose
 from .results import STATUS_NAMES
-from .tally import Points, Tally
+from .tally import Points, Quantities, Tally
 
 FORMAT_VERSION = 1
 Summary = dict[str, Any]
@@ -30,10 +32,6 @@ def summarise(name: str, chosen: Choice, options: Options, solving: Sequence[str
     model, description = chosen.model, chosen.curves.description
     assumptions = (*chosen.assumptions, *description.assumptions, *model.assumptions, *solving)
     quantities, points = tally.quantities(), tally.points()
-    names = (*model.outputs, *model.extras)
-    parameters = {name: _quantiles(values) for name, values in zip(names, quantities, strict=False)}
-    for output, errors in zip(model.outputs, quantities[len(names) :], strict=False):
-        parameters[output]["median_se"] = _quantiles(errors)["median"]
     return {
         "format_version": FORMAT_VERSION,
         "relfit_version": __version__,
@@ -63,9 +61,9 @@ def summarise(name: str, chosen: Choice, options: Options, solving: Sequence[str
             {"status": STATUS_NAMES[status], "note": note, "curves": count}
             for (status, note), count in _commonest_notes(tally)
         ],
-        "sampled_curves": quantities.shape[1],
-        "parameters": parameters,
-        "rmse": _quantiles(quantities[-1]),
+        "sampled_curves": len(quantities.curve),
+        "parameters": _spreads((*model.outputs, *model.extras), quantities),
+        "rmse": _quantiles(quantities.rmse),
         "residuals": None if points is None else _residual_statistics(points, description, model.cloud),
         "noise": None if points is None else asdict(diagnose(points, description.framed, model.cloud)),
         "worst": tally.worst,
@@ -96,6 +94,19 @@ def _commonest_notes(tally: Tally) -> list[tuple[tuple[int, str], int]]:
     ranked = sorted(tally.notes.items(), key=lambda entry: (-entry[1], entry[0]))
     leading = {note[0]: note for note, _ in reversed(ranked)}.values()
     return [entry for rank, entry in enumerate(ranked) if rank < _NOTES or entry[0] in leading]
+
+
+def _spreads(names: Sequence[str], sample: Quantities) -> dict[str, dict[str, float | None]]:
+    """A value that the data do not fix is arbitrary. It counts only where its curve is the only one."""
+    loose = (sample.status == Status.UNDETERMINED) & (len(sample.curve) > 1)
+    spreads = {}
+    for name, values, errors in zip_longest(names, sample.values, sample.errors):
+        if errors is None:
+            spreads[name] = _quantiles(values)
+        else:
+            spreads[name] = _quantiles(values[~(loose & np.isnan(errors))])
+            spreads[name]["median_se"] = _quantiles(errors)["median"]
+    return spreads
 
 
 def _quantiles(values: Floats) -> dict[str, float | None]:

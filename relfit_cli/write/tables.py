@@ -10,7 +10,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..arrow import to_floats
 from ..errors import UsageError
+from ..read.cells import is_text
 from .formats import codec_of, format_of
 from .whole import STDOUT, Sink, Staging, is_stream
 
@@ -39,16 +41,16 @@ class TableWriter:
 
     def write(self, rows: pa.RecordBatch | pa.Table) -> None:
         for batch in rows.to_batches() if isinstance(rows, pa.Table) else [rows]:
-            self._started(batch.schema).write(batch)
+            self._started(batch).write(batch)
         self._sink.flush()
 
     def close(self) -> None:
-        self._started(self._schema).close()
+        self._started(None).close()
 
-    def _started(self, arriving: pa.Schema) -> Any:
+    def _started(self, first: pa.RecordBatch | None) -> Any:
         """Nothing is written before the first rows, so that an early error leaves a pipe empty."""
         if self._encoder is None and self._format == "parquet":
-            self._encoder = _Parquet(self._sink, self._schema, arriving)
+            self._encoder = _Parquet(self._sink, self._schema, first)
         elif self._encoder is None and self._format == "arrow":
             self._encoder = _Arrow(self._sink, self._schema)
         elif self._encoder is None:
@@ -102,26 +104,22 @@ class _Arrow:
 class _Parquet:
     """Text that arrives in a dictionary is stored so as it is, and reads back as the schema's plain text."""
 
-    def __init__(self, sink: Sink, schema: pa.Schema, arriving: pa.Schema) -> None:
+    def __init__(self, sink: Sink, schema: pa.Schema, first: pa.RecordBatch | None) -> None:
         import pyarrow.parquet as pq
 
-        coded = [
-            field.name
-            for field in arriving
-            if pa.types.is_dictionary(field.type)
-            and field.type.value_type in (pa.string(), pa.large_string())
-        ]
-        self._schema = pa.schema(
-            [
-                field.with_type(arriving.field(field.name).type) if field.name in coded else field
-                for field in schema
-            ]
-        )
+        arriving = {} if first is None else dict(zip(first.schema.names, first.columns, strict=True))
+        coded = {
+            name: column.type
+            for name, column in arriving.items()
+            if pa.types.is_dictionary(column.type) and is_text(column.type.value_type)
+        }
+        self._schema = pa.schema([field.with_type(coded.get(field.name, field.type)) for field in schema])
         # On numbers, dictionaries and statistics make a write 8 to 16 times slower.
         self._writer = pq.ParquetWriter(
             pa.PythonFile(sink, mode="w"),
             self._schema,
-            use_dictionary=coded,
+            use_dictionary=list(coded),
+            compression={name: "snappy" for name, column in arriving.items() if _compressible(column)},
             write_statistics=False,
             write_batch_size=1 << 14,
             store_schema=False,
@@ -133,6 +131,14 @@ class _Parquet:
 
     def close(self) -> None:
         self._writer.close()
+
+
+def _compressible(column: pa.Array) -> bool:
+    """Snappy is slow on measured numbers, and gains little."""
+    if column.type != pa.float64():
+        return True
+    sample = to_floats(column[:4096])
+    return 2 * len(pa.compress(sample, "snappy")) < sample.nbytes
 
 
 class _Text:

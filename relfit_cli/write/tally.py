@@ -6,6 +6,7 @@ the final sample does not depend on where batches end.
 """
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -46,6 +47,17 @@ class Place(NamedTuple):
         return min(_CURVES_FOR_POINTS / max(self.curves, 1), _POINTS / max(self.eligible_points, 1))
 
 
+class Quantities(NamedTuple):
+    """Of converged curves, which run along the last axis."""
+
+    curve: Integers
+    values: Floats
+    """The model's outputs, then its extras."""
+    errors: Floats
+    rmse: Floats
+    status: Integers
+
+
 class Points(NamedTuple):
     """Points that were used, of converged curves, in input order."""
 
@@ -69,7 +81,7 @@ class Tally:
     notes: Counter[tuple[int, str]] = field(default_factory=Counter)
     """Curves by status and note."""
     worst: list[dict[str, Any]] = field(default_factory=list)
-    _quantities: list[tuple[Integers, Floats]] = field(default_factory=list)
+    _quantities: list[Quantities] = field(default_factory=list)
     _points: list[Points] = field(default_factory=list)
 
     @classmethod
@@ -78,15 +90,15 @@ class Tally:
         converged = np.flatnonzero(fits.status <= Status.UNDETERMINED)
         tickets = tickets_of(converged + start.curves)
         chosen = converged[tickets < end.quantile_limit()]
-        extras = [values[chosen] for values in fitted.extras.values()]
-        quantities = np.vstack([fits.values[:, chosen], *extras, fits.errors[:, chosen], fits.rmse[chosen]])
+        values = np.vstack([fits.values[:, chosen], *(extra[chosen] for extra in fitted.extras.values())])
+        others = fits.errors[:, chosen], fits.rmse[chosen], fits.status[chosen]
         return cls(
             end,
             np.bincount(fits.status, minlength=len(Status)),
             int(fits.n_points.sum()),
             _count_notes(fitted),
             _worst(fitted, converged, start.curves),
-            [(chosen + start.curves, quantities)],
+            [Quantities(chosen + start.curves, values, *others)],
             _sample_points(fitted, converged[tickets < end.point_limit()], start.curves),
         )
 
@@ -102,18 +114,18 @@ class Tally:
         self._quantities += later._quantities
         self._points += later._points
 
-    def quantities(self) -> Floats:
-        """A column a sampled curve: the model's outputs, its extras, the outputs' errors, then the rmse."""
-        curves, values = (np.concatenate(pieces, axis=-1) for pieces in zip(*self._quantities, strict=True))
-        return values[:, tickets_of(curves) < self.end.quantile_limit()]
+    def quantities(self) -> Quantities:
+        return Quantities._make(_thinned(self._quantities, self.end.quantile_limit()))
 
     def points(self) -> Points | None:
         """None where the fit gave no residuals."""
-        if not self._points:
-            return None
-        points = Points(*(np.concatenate(pieces, axis=-1) for pieces in zip(*self._points, strict=True)))
-        kept = tickets_of(points.curve) < self.end.point_limit()
-        return Points._make(values[..., kept] for values in points)
+        return Points._make(_thinned(self._points, self.end.point_limit())) if self._points else None
+
+
+def _thinned(samples: Sequence[Quantities | Points], limit: float) -> Iterator[np.ndarray]:
+    fields = [np.concatenate(pieces, axis=-1) for pieces in zip(*samples, strict=True)]
+    kept = tickets_of(fields[0]) < limit
+    return (values[..., kept] for values in fields)
 
 
 def tickets_of(curves: Integers) -> Floats:

@@ -204,3 +204,14 @@ def test_version(relfit):
     import relfit_cli
 
     assert relfit("--version").stdout == f"relfit {relfit_cli.__version__}\n"
+
+
+def test_medians_leave_out_what_the_data_do_not_fix(relfit, decays, tmp_path):
+    table, truth = decays()
+    table.iloc[8:, 1:] = 5.0
+    table.to_csv(tmp_path / "decays.csv", index=False)
+    relfit(*FIT)
+    summary = json.loads((tmp_path / "decays.fit/summary.json").read_text())
+    assert summary["counts"]["undetermined"] == 12
+    spread = [summary["parameters"]["tau"][name] for name in ("q05", "median", "q95")]
+    np.testing.assert_allclose(spread, truth.tau[:8].quantile([0.05, 0.5, 0.95]), rtol=0.05)

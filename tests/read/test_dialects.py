@@ -78,7 +78,7 @@ def dialect(rng):
     return save
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", [*range(300), 670, 760, 1052, 1382, 1575, 2664, 4951])
 def test_a_table_reads_back_from_any_dialect(read, seed):
     # Hypothesis mixes in constants from whatever modules are loaded, so its seed does not fix its examples.
     rng = random.Random(seed)

@@ -100,6 +100,11 @@ def test_x_may_be_unsorted_and_repeated(read):
     assert read("x,y\n2,1\n0,2\n2,3\n1,4\n").curves == [((), [2, 0, 2, 1], [1, 2, 3, 4], None)]
 
 
+def test_the_summary_says_how_to_pool_replicates(read):
+    text = long_text("id,Replicate,time,value", "{id},1,{start},{y}")
+    assert "each Replicate is fitted alone; --by id pools them" in read(text).description.assumptions
+
+
 def test_by_overrules_the_keys(read):
     text = long_text("id,group,time,value", "{id},g,{start},{y}")
     assert read(text, by=("GROUP",)).keys == [("g",)]
@@ -112,6 +117,8 @@ def test_by_overrules_the_keys(read):
         ("wavelength,1,2,3\n400,1,2,3\n410,4,5,6\n", {}, "--layout rows or --layout columns"),
         ("id,t1,t2,t3\na,1,2,3\nb,4,5,6\n", {}, "--frames, or --layout rows"),
         ("p,q,r\n5,1,2\n1,7,3\n9,2,8\n2,5,1\n", {}, "Give --x and --y"),
+        ("x,y,z,f1,f2,f3\n0,0,0,1,2,3\n1,0,0,4,5,6\n", {}, "f1, f2, f3 seem to be frames"),
+        ("x,y,frame_1,frame_2,frame_3\n0,0,1,2,3\n1,0,4,5,6\n", {}, "Give --frames FILE"),
         ("t,x,y\n0,1,2\n1,3,4\n", {}, "Give --y"),
         ("time,a,time,b\n0,1,0,2\n1,3,2,4\n", {}, "several columns are named time"),
         ("time,a,b\n0,1,2\n1,3,4\n", {"layout": "long"}, "Give --y"),

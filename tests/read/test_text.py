@@ -45,7 +45,6 @@ FORMS = {
     "UTF-8 with BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "UTF-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "UTF-16 without BOM": CLEAN.encode("utf-16-le"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "CR LF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -72,6 +71,8 @@ FORMS = {
     "index of pandas": f",{HEADER}\n" + "".join(f"{i},{row}\n" for i, row in enumerate(ROWS)),
     "row names of R": '"id" "time" "value"\n'
     + "".join(f'"{i}" {r}\n' for i, r in enumerate(ROWS, 1)).replace(",", " "),
+    "a total": f"{CLEAN}Total,,1257.9\n",
+    "statistics": f"{CLEAN}\n,,\n,Mean,209.6\n,Std. dev.,502.1\n,n,6\n\n".replace("\n", "\r\n"),
     "joined by cat": "\n".join([HEADER, *ROWS[:3], HEADER, *ROWS[3:]]),
     "code fence": f"```csv\n{CLEAN}```\n",
     "gzip": gzip.compress(CLEAN.encode()),
@@ -240,3 +241,13 @@ def test_cells_over_several_lines_survive_the_ends_of_chunks(read):
 
 def test_spaces_after_the_commas_of_whole_numbers(read):
     assert read("voxel, 0, 1, 3\n1, 7, 8, 9\n2, 4, 5, 6\n").y == [[7, 8, 9], [4, 5, 6]]
+
+
+def test_closing_statistics_are_left_out_but_a_curve_of_that_name_is_not(read, caplog):
+    found = read("time;a;b\n0;1,5;2\n1;3;4\n2;5;6\nMean;3,17;4\nSD;1,76;2\nN;3;3")
+    assert found.y == [[1.5, 3, 5], [2, 4, 6]]
+    assert [record.getMessage().partition(", ")[2] for record in caplog.records] == [
+        "line 5: the closing rows, from 'Mean' on, are left out."
+    ]
+    assert read("id,0s,1s\nblank,1,2\nbound,3,4\nfree,4,5\ntotal,7,9\n").keys[-1] == ("total",)
+    assert read("id,time,value\n" + "total,0,1\ntotal,1,2\n" * 3).y == [[1, 2] * 3]

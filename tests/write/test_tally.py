@@ -45,10 +45,10 @@ def tallied(size):
 
 def test_the_sample_is_bounded_even_and_the_same_for_any_batches():
     whole, pieces = tallied(CURVES), tallied(7_001)
-    np.testing.assert_array_equal(whole.quantities(), pieces.quantities())
+    np.testing.assert_array_equal(whole.quantities().values, pieces.quantities().values)
     np.testing.assert_array_equal(whole.points().observed, pieces.points().observed)
     assert abs(len(whole.points().observed) - 2 * 2_000) < 20
-    sample = whole.quantities()[0].astype(int)
+    sample = whole.quantities().values[0].astype(int)
     for period in 2, 3, 6, 64:
         np.testing.assert_allclose(np.bincount(sample % period), 20_000 / period, rtol=0.03)
     assert [curve["keys"]["id"] for curve in pieces.worst] == list(range(999, 10_000, 1000))

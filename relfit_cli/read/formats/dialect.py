@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 from ...errors import RelfitError
 from ...options.reading import SEPARATORS, ReadOptions
@@ -19,6 +19,8 @@ COMMENT = r"[ \t]*(?:#(?!N/A|NV\b|[A-Z/0]+[!?])|```)"
 SPACED_COMMENT = r"[ \t]*(?:#[#\s]|#$|```)"
 """Where keys begin with #, only such lines are comments."""
 _SAMPLE_CELLS = 6_000
+_END_COLUMNS = 500
+"""So many at either end of a wide table are enough to tell its header from its data."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ def sniff(name: str, lines: list[str], options: ReadOptions, complete: bool) -> 
         within = "" if complete else f" in its first {limits.HEAD_BYTES >> 20} MB"
         raise RelfitError(f"{name} has no table{within}, only blank lines and comments. Check the file.")
 
+    while len(table) > 3 and heading.sums_up(split(table[-1][1], separator)):
+        table.pop()
     sample = _sample([line for _, line in table], separator)
     widths = Counter(map(len, sample))
     width = max(widths, key=lambda w: (widths[w], w))
@@ -141,6 +145,7 @@ def _numeric_columns(sample: list[Row], leading: list[Row], width: int) -> list[
     return [
         place
         for place, cells in enumerate(list(zip_longest(*sample, fillvalue=""))[:width])
+        if min(place, width - place) < _END_COLUMNS
         if kind_of_column(cells) is not Kind.TEXT
         if any(map(is_reading, cells)) or any(is_reading(row[place]) for row in leading)
     ]
@@ -162,11 +167,18 @@ def _separator(lines: list[str]) -> str:
         width = len(split(body[-1], separator))
         return width > 1 and any(len(row) == width and not any(map(is_reading, row)) for row in rows)
 
+    def even(separator: str) -> int:
+        """How many of the last lines have as many cells as the very last."""
+        widths = [len(split(line, separator)) for line in reversed(lines[-100:])]
+        return len(list(next(groupby(widths))[1]))
+
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in body]
     common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in unquoted) > len(body)]
     best = max(common, key=lambda mark: (numbers(mark), heads(mark)), default=None)
     if best is None or (not numbers(best) and numbers(" ") and not heads(best)):
         return " " if numbers(" ") else ","
+    if best != "\t" and numbers(" ") > numbers(best) and even(" ") > even(best):
+        return " "
     if best == "," and numbers(" ") > numbers(",") and not heads(","):
         commas = [is_reading(word) for line in body for word in split(line, " ") if "," in word]
         return " " if 2 * sum(commas) >= len(commas) else ","
@@ -192,7 +204,7 @@ def _comment(lines: list[str], separator: str) -> str:
 def _top_rows(lines: list[str], separator: str, numeric: list[int]) -> list[Row]:
     """Up to some rows past the first that is surely data."""
     rows: list[Row] = []
-    spare = 20 if len(numeric) < 1000 else 2
+    spare = 20 if len(numeric) < _END_COLUMNS else 2
     for line in lines:
         rows.append(split(line, separator))
         spare -= heading.is_data(rows[-1], numeric) or not numeric

@@ -11,7 +11,8 @@ from .. import limits
 from ..stream import Stream
 
 _FIRST_CHUNK = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""In order of preference. The library's own ranking takes `°C` in UTF-8 for cp1252."""
 
 
 class Lines:
@@ -22,7 +23,7 @@ class Lines:
     def chunks(self, last: bool = False) -> Iterator[bytes]:
         rest = b""
         for data in self._utf8(last):
-            if len(rest) + len(data) > limits.LINE_BYTES and not _line_start(rest + data, limits.LINE_BYTES):
+            if len(rest) + len(data) > limits.LINE_BYTES and not line_start(rest + data, limits.LINE_BYTES):
                 raise RelfitError(
                     f"{self._stream.name} has a line of more than {limits.LINE_BYTES >> 20} MB. "
                     "Check that it is a table, and save it with a curve or a point a row."
@@ -55,35 +56,33 @@ class Lines:
     def _encoding_of(self, data: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        # Up to a line's end, in whole units of UTF-16, so that no character is cut.
-        head = data if len(data) < _FIRST_CHUNK else data[: data.rfind(b"\n") + 1] or data
-        head = head[: len(head) // 2 * 2] if b"\0" in head else head
+        # A chunk may end within a character of UTF-8. In UTF-16, which has zeros, its size is even.
+        head = data if b"\0" in data or len(data) < _FIRST_CHUNK else data[: data.rfind(b"\n") + 1] or data
         matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=float("inf"))
-        # Text that is valid UTF-8 is hardly ever anything else, however odd its characters look.
-        for match in sorted(matches, key=lambda match: _ENCODINGS.index(match.encoding)):
-            if "\0" not in str(match) and (match.encoding != "utf_16_le" or "\n" in str(match)):
-                return match.encoding
-        raise RelfitError(
-            f"{self._stream.name} is neither text nor a format that relfit reads. "
-            "Save it as CSV or Parquet, or give --encoding."
-        )
+        found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        if found is None or "\0" in str(found):
+            raise RelfitError(
+                f"{self._stream.name} is neither text nor a format that relfit reads. "
+                "Save it as CSV or Parquet, or give --encoding."
+            )
+        return found.encoding
 
 
 def _last_row_end(data: bytes, earlier_quotes: int) -> int:
     """Not inside a quoted cell, unless quotes are not paired, nor between CR and LF."""
-    end = cut = _line_start(data, len(data) - data.endswith(b"\r"))
+    end = cut = line_start(data, len(data) - data.endswith(b"\r"))
     if b'"' not in data:
         return end
     quotes = earlier_quotes + count(data, b'"') - data.count(b'"', cut)
     for _ in range(100):
         if quotes % 2 == 0 or not cut:
             return cut or end
-        earlier = _line_start(data, max(data.rfind(b'"', 0, cut), 0))
+        earlier = line_start(data, max(data.rfind(b'"', 0, cut), 0))
         quotes, cut = quotes - data.count(b'"', earlier, cut), earlier
     return end
 
 
-def _line_start(data: bytes, before: int) -> int:
+def line_start(data: bytes, before: int) -> int:
     start = data.rfind(b"\n", 0, before) + 1
     return max(start, data.rfind(b"\r", start, before) + 1)
 

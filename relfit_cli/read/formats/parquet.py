@@ -58,6 +58,7 @@ class ParquetTable(TypedTable):
         for key in reversed(self._folder_keys[0]):
             schema = schema if key in schema.names else schema.insert(0, pa.field(key, pa.string()))
         self._names = schema.names
+        self._lists = {field.name for field in schema if cells.is_list(field.type)}
         self.set_schema(schema)
 
     @classmethod
@@ -78,7 +79,7 @@ class ParquetTable(TypedTable):
             with pq.ParquetFile(part, buffer_size=buffer, pre_buffer=False) as file:
                 present = set(file.schema_arrow.names)
                 stored = [name for name in names if name in present]
-                rows = self.block_rows or self.rows_at_a_time(_cells_a_row(file, stored))
+                rows = self.block_rows or self._rows_a_block(file, stored)
                 # Arrow's threads can outlive the interpreter, which a Python file must not do.
                 threaded = isinstance(part, Path) and pa.cpu_count() > 1
                 for batch in _between(file, start, stop, rows, stored, threaded):
@@ -92,8 +93,12 @@ class ParquetTable(TypedTable):
         for part in self.parts:
             with explained(self.name), pq.ParquetFile(part) as file:
                 stored = [field for field in file.schema_arrow if field.name in names]
-                block = self.rows_at_a_time(_cells_a_row(file, [field.name for field in stored]))
+                block = self._rows_a_block(file, [field.name for field in stored])
                 yield Extent(block, _group_rows(file), any(pa.types.is_dictionary(f.type) for f in stored))
+
+    def _rows_a_block(self, file: pq.ParquetFile, names: list[str]) -> int:
+        lists = tuple(f"{name}." for name in names if name in self._lists)
+        return self.rows_at_a_time(len(names), _listed_cells(file, lists) if lists else 0)
 
 
 def _group_rows(file: pq.ParquetFile) -> list[int]:
@@ -126,16 +131,13 @@ def parts_of(folder: Path) -> list[Path]:
     ]
 
 
-def _cells_a_row(file: pq.ParquetFile, names: list[str]) -> float:
-    """Counts a list by its mean length in the row group where that is greatest."""
-    schema, metadata = file.schema_arrow, file.metadata
-    lists = tuple(f"{field.name}." for field in schema if cells.is_list(field.type) and field.name in names)
-    leaves = [
-        i for i in range(metadata.num_columns) if lists and file.schema.column(i).path.startswith(lists)
-    ]
-    groups = map(metadata.row_group, range(metadata.num_row_groups if leaves else 0))
+def _listed_cells(file: pq.ParquetFile, prefixes: tuple[str, ...]) -> float:
+    """The mean length of a row's lists, in the row group where that is greatest."""
+    metadata = file.metadata
+    leaves = [i for i in range(metadata.num_columns) if file.schema.column(i).path.startswith(prefixes)]
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
     means = (sum(group.column(i).num_values for i in leaves) / max(group.num_rows, 1) for group in groups)
-    return len(names) + max(means, default=0)
+    return max(means, default=0)
 
 
 def _plain(schema: pa.Schema) -> pa.Schema:

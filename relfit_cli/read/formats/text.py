@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,10 +21,15 @@ from ..headers import names_a_key
 from ..spelling import MISSING, Kind, has_either_mark, is_reading, kind_of_column
 from ..stream import Stream
 from ..table import Places, Raw, Table, all_places
-from .dialect import sniff
-from .lines import Lines, count, single_spaced, with_line_feeds
+from .dialect import sniff, split
+from .heading import sums_up
+from .lines import Lines, count, line_start, single_spaced, with_line_feeds
+
+log = logging.getLogger(__name__)
 
 _HEAD_LINES = 5_000
+_FOOT_LINES = 30
+_WIDE = 10_000
 
 
 class TextTable(Table):
@@ -38,6 +44,7 @@ class TextTable(Table):
         # Each column of each block has a cost, so long lines are parsed some hundreds at a time.
         self._lines.least_chunk = min(500 * len(lines[dialect.first_line]), limits.LINE_BYTES)
         self._parser_block = max(1 << 20, 2 * self._lines.least_chunk)
+        self._told_of_totals = False
         self.set_columns(dialect.names)
         self.named = any(dialect.names)
         self._places = {column: place for place, column in enumerate(self.columns)}
@@ -45,9 +52,10 @@ class TextTable(Table):
         sample = dict(zip(self.columns, zip_longest(*dialect.sample, fillvalue=""), strict=False))
         self.kinds = {column: kind_of_column(sample.get(column, ())) for column in self.columns}
         self.wordy = {column for column, cells in sample.items() if not any(map(is_reading, cells))}
-        self.spelling.learn_marks(
-            cell for column, cells in sample.items() if self.kinds[column] is Kind.NUMBER for cell in cells
-        )
+        numeric = [column for column in sample if self.kinds[column] is Kind.NUMBER]
+        # A key such as 1.10 may be a label, so keys show the decimal mark only if nothing else does.
+        for columns in (c for c in numeric if not names_a_key(c) and c not in options.by), numeric:
+            self.spelling.learn_marks(cell for column in columns for cell in sample[column])
         if dialect.separator == ";" and not (self.spelling.shown or options.decimal):
             self._refuse_thousands_points(sample)
         if dialect.titles:
@@ -93,6 +101,7 @@ class TextTable(Table):
                 line, above = line + len(skipped), above - len(skipped)
             if b"#" in chunk or b"`" in chunk:
                 chunk = self._comment.sub(b"", with_line_feeds(chunk))
+            chunk = self._without_totals(chunk, line)
             if chunk and self._dialect.separator == " ":
                 chunk = single_spaced(with_line_feeds(chunk))
             if chunk:
@@ -128,6 +137,10 @@ class TextTable(Table):
         """A row a line, blank or not. None where a line has another width, or text is among `floats`."""
         names = [str(self._places[column]) for column in wanted]
         types = [pa.float64() if column in floats else pa.string() for column in wanted]
+        missing: Sequence[str] = MISSING
+        if len(floats) > _WIDE:
+            # Each column builds its own table of these, which for all of them takes 15 kB.
+            missing = [text for text in MISSING if text.encode() in chunk]
         with suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(chunk),
@@ -140,13 +153,34 @@ class TextTable(Table):
                 pyarrow.csv.ConvertOptions(
                     column_types=dict(zip(names, types, strict=True)),
                     include_columns=names,
-                    null_values=MISSING,
+                    null_values=missing,
                     decimal_point=self.spelling.decimal,
                     check_utf8=False,
                 ),
             )
             return [c.chunk(0) if c.num_chunks == 1 else pa.concat_arrays(c.chunks) for c in table.columns]
         return None
+
+    def _without_totals(self, chunk: bytes, line: int) -> bytes:
+        """A closing row such as Total or Mean, unless it has a first number like any point or curve."""
+        first = next((i for i, kind in enumerate(self.kinds.values()) if kind is not Kind.TEXT), 0)
+        start, foot, label = len(chunk), 0, ""
+        for _ in range(_FOOT_LINES):
+            end, start = start, line_start(chunk, max(start - 2, 0))
+            row = split(chunk[start:end].decode().strip("\r\n"), self._dialect.separator)
+            if sums_up(row) and not any(map(is_reading, row[first : first + 1])):
+                foot, label = start, next(filter(None, row))
+            elif any(row):
+                break
+        if not label:
+            return chunk
+        if not self._told_of_totals:
+            self._told_of_totals = True
+            line += count(with_line_feeds(chunk[:foot]), b"\n")
+            log.warning(
+                f"{self.name}, {self.row_word} {line}: the closing rows, from {label!r} on, are left out."
+            )
+        return chunk[:foot] + b"\n" * count(with_line_feeds(chunk[foot:]), b"\n")
 
     def _without_header(self, chunk: bytes) -> bytes:
         """Files that were joined with `cat` repeat it."""

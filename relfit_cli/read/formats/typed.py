@@ -63,12 +63,14 @@ class TypedTable(Table):
 
     def _as_declared(self, column: str, array: pa.Array) -> pa.Array:
         """The parts of a folder may differ in their types."""
-        array = cells.plain(array)
+        array = array if array.type == self.types[column] else cells.plain(array)
         same = array.type == self.types[column] or self.kinds[column] is Kind.LIST
         return array if same else array.cast(self.types[column])
 
-    def rows_at_a_time(self, cells_a_row: float) -> int:
-        return max(1, int(self.options.batch_size / max(cells_a_row, 1)))
+    def rows_at_a_time(self, columns: int, listed: float = 0) -> int:
+        """`listed` counts a row's cells in lists. Each column has a cost, so wide blocks are larger."""
+        size = self.options.batch_size * min(columns // 1000 + 1, 16)
+        return max(1, int(size / max(columns + listed, 1)))
 
     def sliced(self, batch: pa.RecordBatch, fields: list[int]) -> Iterator[list[pa.Array]]:
         step = self.rows_at_a_time(len(fields))

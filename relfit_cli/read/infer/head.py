@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +16,11 @@ from .. import cells, headers
 from ..layouts.keys import hashes
 from ..plan import Plan
 from ..spelling import Kind, kind_of
-from ..table import Table, all_places
+from ..table import Table, all_places, no_rows
 
 _ROWS = 20_000
 _CELLS = 400_000
+_END_COLUMNS = 100
 _ROWS_A_CURVE = 1.5
 """With fewer on average, a column names points and not curves."""
 
@@ -29,34 +31,50 @@ def _distinct(parts: list[NDArray[np.uint64]]) -> NDArray[np.uint64]:
     return values[np.concatenate([[True], values[1:] != values[:-1]])]
 
 
+class _Sample(NamedTuple):
+    arrays: dict[str, pa.Array]
+    places: Integers
+    complete: bool
+    """Whether the table has no more rows."""
+
+
 class Head:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._places = {column: place for place, column in enumerate(table.columns)}
         self._numbers: dict[str, tuple[Floats, dict[int, str]]] = {}
+        self._flat = [column for column in table.columns if table.kinds[column] is not Kind.LIST]
 
     @cached_property
-    def _sample(self) -> tuple[dict[str, pa.Array], Integers, bool]:
-        """The same rows whatever the format and the batch size, and whether they are all."""
-        table = self._table
-        columns = [column for column in table.columns if table.kinds[column] is not Kind.LIST]
-        wanted, rows, blocks = max(min(_ROWS, _CELLS // max(len(columns), 1)), 10), 0, []
-        for block in table.blocks((), columns):
+    def _sample(self) -> _Sample:
+        """Keys and x stand at either end of a wide table, whose other columns are seldom asked for."""
+        return self._sampled(list(dict.fromkeys(self._flat[:_END_COLUMNS] + self._flat[-_END_COLUMNS:])))
+
+    @cached_property
+    def _whole_sample(self) -> _Sample:
+        return self._sampled(self._flat)
+
+    def _sampled(self, columns: list[str]) -> _Sample:
+        """The same rows whatever the format and the batch size."""
+        wanted, rows, blocks = max(min(_ROWS, _CELLS // max(len(self._flat), 1)), 10), 0, []
+        for block in self._table.blocks((), columns):
             blocks.append(block.cut(0, wanted - rows))
             rows += len(block)
             if rows > wanted:
                 break
         if not blocks:
-            raise RelfitError(f"{table.name} has no rows. Check the step that wrote it.")
+            raise no_rows(self._table.name)
         arrays = {
             column: pa.concat_arrays([block.keys[i] for block in blocks]) for i, column in enumerate(columns)
         }
-        return arrays, all_places([block.places for block in blocks]), rows <= wanted
+        return _Sample(arrays, all_places([block.places for block in blocks]), rows <= wanted)
+
+    def _cells(self, column: str) -> pa.Array:
+        return (self._sample if column in self._sample.arrays else self._whole_sample).arrays[column]
 
     def rows(self) -> int | None:
         """None if there are more than the head's."""
-        _, places, complete = self._sample
-        return len(places) if complete else None
+        return len(self._sample.places) if self._sample.complete else None
 
     def may_have_rows(self, frames: int) -> bool:
         rows = self.rows()
@@ -64,17 +82,15 @@ class Head:
 
     def _read(self, column: str) -> tuple[Floats, dict[int, str]]:
         if column not in self._numbers:
-            arrays, places, _ = self._sample
-            self._table.learn_marks([arrays[column]])
-            self._numbers[column] = self._table.numbers(column, arrays[column], places)
+            self._table.learn_marks([self._cells(column)])
+            self._numbers[column] = self._table.numbers(column, self._cells(column), self._sample.places)
         return self._numbers[column]
 
     def _codes(self, column: str) -> Integers:
-        array = self._sample[0][column]
-        return to_numpy(cells.encoded(array).indices).astype(np.int64)
+        return to_numpy(cells.encoded(self._cells(column)).indices).astype(np.int64)
 
     def _groups(self, columns: Sequence[str]) -> Integers:
-        groups = np.zeros(len(self._sample[1]), np.int64)
+        groups = np.zeros(len(self._sample.places), np.int64)
         for column in columns:
             groups = np.unique(groups * len(groups) + self._codes(column), return_inverse=True)[1]
         return groups
@@ -120,7 +136,7 @@ class Head:
 
     def measures(self, column: str) -> bool:
         """Whether its numbers differ from row to row as readings do, and as labels and counters do not."""
-        rows = len(self._sample[1])
+        rows = len(self._sample.places)
         various = rows > 1 and _ROWS_A_CURVE * self._count([column]) > rows and not self.is_label(column)
         return various and (self.rows() is not None or not self.is_whole(column))
 
@@ -145,7 +161,7 @@ class Head:
 
     def keys(self, candidates: list[str], plan: Plan) -> list[str]:
         """Those that tell curves apart or go along with them, and not those that describe single points."""
-        table, axis = self._table, plan.x or plan.data
+        axis = plan.x or plan.data
         candidates = [
             c for c in candidates if self.may_be_key(c) and headers.parse(c).name not in headers.REMARK
         ]
@@ -153,10 +169,10 @@ class Head:
         for column in sorted(candidates, key=lambda column: not headers.names_a_key(column)):
             if self._is_filled(column, keys) and self._is_key(column, keys, axis, plan):
                 keys.append(column)
-        return [column for column in table.columns if column in keys]
+        return sorted(keys, key=self._places.__getitem__)
 
     def _is_key(self, column: str, keys: list[str], axis: list[str], plan: Plan) -> bool:
-        rows, named = len(self._sample[1]), headers.names_a_key(column)
+        rows, named = len(self._sample.places), headers.names_a_key(column)
         before, after = self._count(keys), self._count([*keys, column])
         repeats = not axis or self._count([*keys, *axis]) < 0.75 * rows
         if _ROWS_A_CURVE * after > rows and self.rows() is None:
@@ -182,7 +198,7 @@ class Head:
         return _ROWS_A_CURVE * len(_distinct(seen)) <= rows
 
     def _is_filled(self, column: str, keys: list[str]) -> bool:
-        array, places = self._sample[0][column], self._sample[1]
+        array, places = self._cells(column), self._sample.places
         blank = to_numpy(array.is_null())
         if cells.is_text(array.type):
             blank = blank | (to_numpy(pc.binary_length(array)) == 0)
@@ -213,7 +229,7 @@ class Head:
         return bool(notes) and bool(np.isnan(values).all())
 
     def _example(self, column: str) -> str:
-        array = self._sample[0][column][:1000]
+        array = self._cells(column)[:1000]
         texts = (str(cell).strip() for cell in array.to_pylist() if cell is not None)
         return cells.quoted(next((text for text in texts if kind_of(text) is Kind.TEXT), ""))
 

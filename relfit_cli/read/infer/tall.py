@@ -31,6 +31,9 @@ def settle(draft: Draft) -> None:
         raise draft.error(
             f"this layout adds the key {CURVE_KEY}, which is a column too. Rename it, or give --y"
         )
+    if replicate := not draft.options.by and headers.find(plan.keys, headers.REPLICATE):
+        others = ",".join(key for key in plan.keys if key != replicate) or "none"
+        plan.assumptions.append(f"each {replicate} is fitted alone; --by {others} pools them")
 
 
 def _among_values(draft: Draft, columns: list[str], values: list[str]) -> list[str]:

@@ -59,6 +59,7 @@ def row_values(draft: Draft) -> list[str]:
     if len(timed) < 2:
         if layout:
             raise draft.error("the headers are not times such as 0.5 or 0-10s. Give the times with --frames")
+        _refuse_numbered_frames(draft)
         return []
     if not layout and re.fullmatch(r"([a-z]+_?)0*1 \1 ?0*2", " ".join(map(name, timed[:2]))):
         if headers.find(draft.free, headers.VALUE):
@@ -74,6 +75,16 @@ def row_values(draft: Draft) -> list[str]:
         )
     _refuse_spoilt_times(draft, timed)
     return timed
+
+
+def _refuse_numbered_frames(draft: Draft) -> None:
+    """Beside frame_1, frame_2 and so on, x and y are a voxel's place, and y is no curve of x."""
+    x, y, z = (headers.find(draft.free, [axis]) for axis in headers.COORDINATES)
+    numbered = [c for c in draft.measured() if re.fullmatch(r"\D*\d+" if z else r"frame_?\d+", name(c))]
+    if x and y and len(numbered) > 2:
+        raise draft.error(
+            f"{listed(numbered, 3)} seem to be frames, and have no times. Give --frames FILE, or --x and --y"
+        )
 
 
 def _timed(draft: Draft) -> list[str]:

@@ -1,6 +1,7 @@
 """Gathers the rows of each curve, for the layouts with a point a row."""
 
 import mmap
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from ...arrow import from_numpy
 from ...batch import Floats, Integers
 from .. import limits
+from ..batches import emptied
 from ..plan import Plan
 from ..table import Block, Table
 from .assemble import Ragged, too_long
@@ -73,7 +75,7 @@ def pieces(offsets: Integers, points: int) -> Iterator[tuple[int, int]]:
 
 def together(table: Table, blocks: Iterable[Block], seen: SeenKeys | None) -> Iterator[Groups]:
     """For rows that come curve by curve. A block's last curve waits for the next block."""
-    pending: list[Block] = []
+    pending: deque[Block] = deque()
     points = 0
     for block in blocks:
         starts = run_starts(block.keys, pending[-1].keys if pending else None, len(block))
@@ -91,13 +93,13 @@ def together(table: Table, blocks: Iterable[Block], seen: SeenKeys | None) -> It
             starts = np.concatenate([[0], points + starts])
         if len(starts) > 1:
             pending.append(block.cut(0, last))
-            yield _joined(pending, [key[:-1] for key in keys], starts)
-        pending, points = [block.cut(last, len(block))], len(block) - last
+            yield _joined(emptied(pending), len(block.numbers), [key[:-1] for key in keys], starts)
+        pending, points = deque([block.cut(last, len(block))]), len(block) - last
     if seen:
         seen.check()
     if pending:
         keys = [pa.concat_arrays([key[:1]]) for key in pending[0].keys]
-        yield _joined(pending, keys, np.array([0, points]))
+        yield _joined(emptied(pending), len(block.numbers), keys, np.array([0, points]))
 
 
 def returnable(values: NDArray[Any]) -> NDArray[Any]:
@@ -116,13 +118,14 @@ def _set_aside(block: Block) -> Block:
     return Block(keys, numbers, block.faults, range(len(block)))
 
 
-def _joined(blocks: list[Block], keys: list[pa.Array], offsets: Integers) -> Groups:
-    """It empties the list as it goes, so that a huge curve is not held twice."""
-    joined = Groups(keys, offsets, np.empty((len(blocks[0].numbers), offsets[-1])), {})
-    blocks.reverse()
-    start = 0
-    while blocks:
-        block = blocks.pop()
+def whole(blocks: Iterable[Block], columns: int, rows: int) -> Groups:
+    """For a table with no key and a known number of rows, which go straight to their places."""
+    return _joined(blocks, columns, [], np.array([0, rows]))
+
+
+def _joined(blocks: Iterable[Block], columns: int, keys: list[pa.Array], offsets: Integers) -> Groups:
+    joined, start = Groups(keys, offsets, np.empty((columns, offsets[-1])), {}), 0
+    for block in blocks:
         for column, target in enumerate(joined.numbers):
             target[start : start + len(block)] = block.numbers[column]
         for column, notes in block.faults.items():
