@@ -10,6 +10,7 @@ import pyarrow as pa
 from . import fitting
 from .batch import Batch, Floats
 from .errors import RelfitError, UsageError
+from .read import headers, read_table
 from .stored import Result, Solutions
 from .write.results import floats, numbers, point_columns, schema_of
 
@@ -44,8 +45,6 @@ class Grid:
 
     @classmethod
     def _from_table(cls, result: Result, path: Path) -> "Grid":
-        from .read import headers, read_table
-
         table = read_table(path)
         columns = {name: headers.resolve(table.columns, name) for name in result.predictors}
         if len(table.columns) == 1 and not any(columns.values()):
@@ -125,8 +124,6 @@ class Prediction:
 
 
 def _predictor(result: Result, typed: str) -> str:
-    from .read import headers
-
     found = headers.resolve(result.predictors, typed) if typed else None
     if found is None and typed not in ("", "x"):
         raise UsageError(f"--at: the fit has no x named {typed!r}. Use {', '.join(result.predictors)}.")

@@ -16,10 +16,12 @@ import pyarrow as pa
 from . import models
 from .arrow import from_numpy, to_floats, to_numpy
 from .batch import Batch, Description, Floats, Integers, Mask
+from .engine.packing import solution_size
 from .errors import RelfitError, UsageError
 from .fitting import Fitted
 from .models.base import Model
 from .options.values import split
+from .read.cells import key_texts, keys_equal
 from .write.folder import SUMMARY, read_summary
 from .write.results import floats, schema_of
 from .write.summary import FORMAT_VERSION, Summary
@@ -36,9 +38,8 @@ def predictors_of(x_names: Sequence[str], framed: bool) -> tuple[str, ...]:
 
 class SolutionTable:
     def __init__(self, model: Model, description: Description) -> None:
-        code = model.code
         self._framed = description.framed
-        self._state = pa.binary(8 * (code.parameters + code.carried + code.parameters**2))
+        self._state = pa.binary(8 * solution_size(model.code))
         predictors = predictors_of(description.x_names, description.framed)
         names = [f"constant:{name}" for name in description.constant_names]
         names += [f"{end}:{name}" for end in ("low", "high") for name in predictors]
@@ -179,8 +180,6 @@ class Result:
 
 def matching(keys: pa.RecordBatch, text: str) -> Mask:
     """Which rows have these keys: the leading ones in order (`s1,cortex`) or by name (`region=cortex`)."""
-    from .read.cells import key_texts, keys_equal
-
     if not keys.num_columns:
         raise UsageError("--curve: this result has one curve and no key. Leave it out.")
     parts = split(text) if keys.num_columns > 1 else [text]

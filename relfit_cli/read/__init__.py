@@ -1,6 +1,6 @@
 """Bytes → Arrow blocks → batches of curves.
 
-`formats/` opens a file as a `Table`, `infer.py` gives each column its role, and `layouts/` makes the batches.
+`formats/` opens a file as a `Table`, `infer/` gives each column its role, and `layouts/` makes the batches.
 An input that is no table, such as an image, is a `Source` of its own, chosen in `open_source`.
 """
 
@@ -10,13 +10,11 @@ from typing import Any
 from ..batch import Source
 from ..errors import UsageError
 from ..options.reading import ReadOptions
-from .conventions import apply_conventions, is_image, uncompressed
+from .conventions import is_image, uncompressed
 from .formats import open_table
 from .layouts.keys import ScatteredRows
-from .small import SmallTable
+from .small import SmallTable, read_table
 from .source import TableSource
-from .stream import Stream
-from .table import Table, explained
 
 __all__ = ["ScatteredRows", "SmallTable", "input_files", "open_source", "read_table", "result_stem"]
 
@@ -30,27 +28,14 @@ def open_source(data: Any, options: ReadOptions, *, sigma: bool = True, restarta
     if isinstance(data, Path | str) and is_image(Path(data)):
         from .image import ImageSource
 
-        return ImageSource(Path(data), options, read_table)
+        return ImageSource(Path(data), options)
     if options.mask is not None or options.labels is not None:
         raise UsageError(
             "--mask and --labels are for an image, named .nii or .nii.gz. Leave them out for a table."
         )
-    table, stream = _open(data, options)
+    table, stream = open_table(data, options)
     path = stream.path if stream else Path(data) if isinstance(data, Path | str) else None
-    return TableSource(table, stream, path, read_table, sigma, restartable)
-
-
-def read_table(data: Any, options: ReadOptions | None = None) -> SmallTable:
-    """A table beside the input. Of the options, only those that settle an ambiguous cell apply to it."""
-    given = options or ReadOptions()
-    table, stream = _open(
-        data, ReadOptions(decimal=given.decimal, date_order=given.date_order, clock=given.clock)
-    )
-    try:
-        return SmallTable(table)
-    finally:
-        if stream:
-            stream.close()
+    return TableSource(table, stream, path, sigma, restartable)
 
 
 def result_stem(path: Path) -> str:
@@ -65,26 +50,3 @@ def input_files(path: Path) -> list[Path]:
     from .formats.parquet import parts_of
 
     return parts_of(path)
-
-
-def _open(data: Any, options: ReadOptions) -> tuple[Table, Stream | None]:
-    if not isinstance(data, Path | str):
-        from .formats.memory import MemoryTable
-
-        held = MemoryTable(data, options)
-        apply_conventions(held, None)
-        return held, None
-    path = Path(data)
-    with explained("stdin" if str(path) == "-" else str(path)):
-        if str(path) != "-" and path.is_dir():
-            from .formats.parquet import ParquetTable
-
-            return ParquetTable.of_folder(path, options), None
-        stream = Stream.of(path)
-        try:
-            table = open_table(stream, options)
-        except BaseException:
-            stream.close()
-            raise
-    apply_conventions(table, path)
-    return table, stream

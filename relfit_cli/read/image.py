@@ -20,7 +20,7 @@ from . import bids, headers, regions
 from .frames import Grid
 from .layouts.assemble import ones, with_values
 from .nifti import Nifti
-from .small import SmallTable
+from .small import read_table
 
 LAYOUT = "image"
 _FOR_TABLES = ("by", "x", "y", "z", "sigma", "layout")
@@ -53,7 +53,7 @@ class ImageSource:
     streamed = False
     columns: tuple[str, ...] = ()
 
-    def __init__(self, path: Path, options: ReadOptions, read_table: Callable[..., SmallTable]) -> None:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
         for name in _FOR_TABLES:
             if getattr(options, name):
                 raise UsageError(f"{flag(name)} is for tables, and {path} is an image. Leave it out.")
@@ -63,11 +63,11 @@ class ImageSource:
         if image.frames < 2:
             raise RelfitError(f"{path} has one frame, so its voxels have no curves. Give a 4-D image.")
         sidecar = bids.sidecar(path)
-        self._grid, origin = _frames(image, sidecar, options, read_table)
+        self._grid, origin = _frames(image, sidecar, options)
         self._unit = sidecar.get("Units") if isinstance(sidecar.get("Units"), str) else None
         self._said = [f"frames from {origin}"]
         chosen = regions.mask_of(options.mask, image, "--mask") if options.mask else None
-        self._regions = options.labels and regions.Regions(options.labels, image, chosen, read_table)
+        self._regions = options.labels and regions.Regions(options.labels, image, chosen)
         voxels = self._regions.voxels if self._regions else chosen
         self._space = Space(image, voxels, self._grid)
         self.space = None if self._regions else self._space
@@ -196,9 +196,7 @@ class ImageCurves:
         return self.source.batch_of(*self.rows_of(np.arange(min(count, self.count)) * stride % self.count))
 
 
-def _frames(
-    image: Nifti, sidecar: dict[str, Any], options: ReadOptions, read_table: Callable[..., SmallTable]
-) -> tuple[Grid, str]:
+def _frames(image: Nifti, sidecar: dict[str, Any], options: ReadOptions) -> tuple[Grid, str]:
     """The frames, and where they come from. The header's one time step says nothing of a PET scan."""
     if options.frames is None:
         files = bids.sidecar_files(image.path)

@@ -1,6 +1,5 @@
 """The voxels that a mask or an image of labels picks, and their mean curves."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from ..batch import Floats, Integers
 from ..errors import RelfitError, UsageError
 from . import bids, headers
 from .nifti import Nifti
-from .small import SmallTable
+from .small import SmallTable, read_table
 
 
 def mask_of(path: Path, image: Nifti, flag: str, binary: bool = False) -> Integers:
@@ -30,9 +29,7 @@ def mask_of(path: Path, image: Nifti, flag: str, binary: bool = False) -> Intege
 class Regions:
     """Each whole number but 0 in an image of labels. NAME.tsv beside it, as in BIDS, names them."""
 
-    def __init__(
-        self, path: Path, image: Nifti, mask: Integers | None, read_table: Callable[..., SmallTable]
-    ) -> None:
+    def __init__(self, path: Path, image: Nifti, mask: Integers | None) -> None:
         values = _values(path, image, "--labels")
         self.voxels = np.flatnonzero(values) if mask is None else mask[values[mask] != 0]
         labels, self.members = np.unique(values[self.voxels], return_inverse=True)

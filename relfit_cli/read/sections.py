@@ -16,7 +16,7 @@ from ..batch import Batch
 from . import cells
 from .batches import cut, joined
 from .formats.parquet import ParquetTable
-from .layouts import GROUPED, grouped_batches, lists, rows
+from .layouts import GROUPED, WIDE, grouped_batches
 from .layouts.grouping import pieces, together
 from .layouts.keys import SeenKeys
 from .plan import Plan
@@ -85,7 +85,7 @@ class Sections:
             curves = together(table, table.blocks(plan.numbers, plan.keys), None)
             made = grouped_batches(curves, plan, table)
         else:
-            made = (rows if plan.layout == "rows" else lists).batches(table, plan, True)
+            made = WIDE[plan.layout](table, plan, True)
         with explained(table.name):
             whole = joined(list(made))
         for start, stop in pairwise(accumulate(section.curves, initial=0)):

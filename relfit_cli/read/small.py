@@ -1,11 +1,15 @@
 """Tables that are held whole, such as blood samples and frame times."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
 from ..batch import Floats
 from ..errors import RelfitError
+from ..options.reading import ReadOptions
 from . import cells, limits
+from .formats import open_table
 from .spelling import Kind
 from .table import Table, all_places, explained, no_rows
 
@@ -50,3 +54,16 @@ class SmallTable:
 
     def place(self, row: int) -> str:
         return f"{self._table.row_word} {self._places[row]}"
+
+
+def read_table(data: Any, options: ReadOptions | None = None) -> SmallTable:
+    """A table beside the input. Of the options, only those that settle an ambiguous cell apply to it."""
+    given = options or ReadOptions()
+    table, stream = open_table(
+        data, ReadOptions(decimal=given.decimal, date_order=given.date_order, clock=given.clock)
+    )
+    try:
+        return SmallTable(table)
+    finally:
+        if stream:
+            stream.close()

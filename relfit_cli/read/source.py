@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,13 +13,12 @@ from .batches import cut, emptied, joined, new_bytes
 from .infer import infer
 from .infer.clouds import is_cloud
 from .infer.head import Head
-from .layouts import GROUPED, grouped_batches, lists, rows
+from .layouts import GROUPED, WIDE, grouped_batches
 from .layouts.assemble import too_long
 from .layouts.grouping import Groups, pieces, together, whole
 from .layouts.keys import ScatteredRows, SeenKeys, run_starts
 from .layouts.scattered import Scattered
 from .plan import Plan
-from .small import SmallTable
 from .stream import Stream
 from .table import Table, explained, no_rows
 
@@ -36,24 +35,18 @@ _HELD_BYTES = 256 << 20
 
 class TableSource:
     def __init__(
-        self,
-        table: Table,
-        stream: Stream | None,
-        path: Path | None,
-        read_table: Callable[..., SmallTable],
-        sigma: bool,
-        restartable: bool,
+        self, table: Table, stream: Stream | None, path: Path | None, sigma: bool, restartable: bool
     ) -> None:
         self.name, self.path, self.columns = table.name, path, table.columns
         self.streamed = bool(stream and stream.piped)
         self.table, self._stream, self._head = table, stream, Head(table)
-        self._read_table, self._sigma, self._restartable = read_table, sigma, restartable
+        self._sigma, self._restartable = sigma, restartable
         self._scattered: dict[tuple[str, ...], bool] = {}
         self._gathered: tuple[tuple[list[str], list[str]], Scattered] | None = None
 
     def curves(self, request: Request) -> "TableCurves":
         with explained(self.name):
-            return TableCurves(self, infer(self.table, self._head, request, self._sigma, self._read_table))
+            return TableCurves(self, infer(self.table, self._head, request, self._sigma))
 
     def is_cloud(self) -> bool:
         return is_cloud(self.table, self._head)
@@ -181,7 +174,7 @@ class TableCurves:
             if plan.layout in GROUPED:
                 made = grouped_batches(self._source.groups(plan, last), plan, table)
             else:
-                made = (rows if plan.layout == "rows" else lists).batches(table, plan, last)
+                made = WIDE[plan.layout](table, plan, last)
             for batch in made:
                 found = True
                 yield batch

@@ -31,10 +31,10 @@ print(curve_fit(peak, table.x, table.y, [100, 16, 3, 10]))
 """
 
 
-def write_peaks(path, curves):
-    random, x = np.random.default_rng(0), np.arange(32.0)
+def write_peaks(path, curves, points=32):
+    random, x = np.random.default_rng(0), np.linspace(0, 31, points)
     a, mu, sigma, c = random.uniform([50, 12, 2, 5], [150, 20, 4, 15], (curves, 4)).T[:, :, None]
-    y = a * np.exp(-0.5 * ((x - mu) / sigma) ** 2) + c + random.normal(0, 3, (curves, 32))
+    y = a * np.exp(-0.5 * ((x - mu) / sigma) ** 2) + c + random.normal(0, 3, (curves, points))
     table = pa.table({"id": np.arange(curves), **{f"{at:g}": y[:, k] for k, at in enumerate(x)}})
     pq.write_table(table, path, use_dictionary=False, row_group_size=1 << 17)
     return x, y[0]
@@ -134,29 +134,6 @@ def small_runs(folder):
     show("the same with --model auto, over the same script", chosen / theirs, detail=f"{chosen:.2f} s")
 
 
-def from_a_result(folder):
-    """On the folder and the input that the last whole command left."""
-    rows = folder / "curves.parquet"
-    predicted = command(
-        *RELFIT, "predict", folder / "large.fit", "--points=10", "-o", rows, repeats=2
-    ).cpu_seconds
-    show(
-        "predict, 10 points a curve, over a bare write of them",
-        predicted / bare_write(rows),
-        detail=f"{predicted:.2f} s",
-    )
-    compared = command(
-        *RELFIT,
-        "compare",
-        folder / "large.parquet",
-        "--model=gaussian,lorentzian",
-        "--loss=ls,poisson",
-        "-q",
-        repeats=2,
-    )
-    show("compare, two models under two losses", compared.seconds, "s")
-
-
 def main():
     compileall.compile_dir(Path(models.__file__).parent.parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
@@ -164,4 +141,3 @@ def main():
         small_runs(folder)
         whole_command(folder, write_scan, 1_000_000, model="2tcm", loss="poisson")
         whole_command(folder, write_peaks, 1_000_000, model="gaussian")
-        from_a_result(folder)

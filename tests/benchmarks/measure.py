@@ -7,6 +7,7 @@ import time
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
+import numpy as np
 
 RELFIT = (sys.executable, "-m", "relfit_cli")
 
@@ -58,3 +59,10 @@ def show(what, figure, unit="×", *, at_least=None, at_most=None, detail=""):
     if at_most is not None:
         target = f"target ≤ {at_most:g}: {'met' if figure <= at_most else 'MISSED'}"
     print(f"  {what:62} {figure:10,.2f} {unit:3} {target:24} {detail}".rstrip(), flush=True)
+
+
+def at_best(ours, theirs, tolerance=1e-6):
+    """In words, the share of each side's fits that reach the lower of the two costs."""
+    best = np.fmin(ours, theirs) * (1 + tolerance)
+    shares = [np.mean(costs <= best) for costs in (ours, theirs)]
+    return f"at the best cost {shares[0]:.1%} of {len(best):,}, the peer {shares[1]:.1%}"

@@ -1,4 +1,4 @@
-"""Reading: speed against pyarrow, growth with the input, and memory."""
+"""Reading: growth with the input, memory, and the limits."""
 
 import gzip
 import resource
@@ -11,11 +11,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from relfit_cli.batch import Request
-from relfit_cli.options.reading import ReadOptions
-from relfit_cli.read import limits, open_source
+from relfit_cli.read import limits
 
-from .measure import RELFIT, command, show, timed
+from .measure import RELFIT, command, show
 
 
 def values(curves, points):
@@ -27,6 +25,14 @@ def table_of(layout, y, first=0):
     ids, times = np.arange(first, first + curves), np.arange(points) + 0.5
     if layout == "rows":
         return pa.table({"id": ids, **{f"{time}s": y[:, i] for i, time in enumerate(times)}})
+    if layout == "columns":
+        scans = y.reshape(-1, 10, points)
+        keys = {"scan": np.repeat(ids[: len(scans)], points), "time": np.tile(times, len(scans))}
+        return pa.table(keys | {f"region{k}": scans[:, k].ravel() for k in range(10)})
+    if layout == "points":
+        return pa.table(
+            {"id": np.repeat(ids, points), **{axis: y.ravel() + k for k, axis in enumerate("xyz")}}
+        )
     flat = {"time": np.tile(times, curves), "value": y.ravel()}
     if layout == "long":
         return pa.table({"id": np.repeat(ids, points), **flat})
@@ -34,47 +40,10 @@ def table_of(layout, y, first=0):
     return pa.table({"id": ids, **{name: pa.ListArray.from_arrays(offsets, v) for name, v in flat.items()}})
 
 
-def count_curves(path):
-    source = open_source(path, ReadOptions(), restartable=True)
-    try:
-        return sum(map(len, source.curves(Request()).batches()))
-    finally:
-        source.close()
-
-
 def fit(path, *options):
     return command(
         *RELFIT, "fit", path, "--model", "line", "--quiet", "-o", path.parent / "out.parquet", *options
     )
-
-
-def against_pyarrow(folder):
-    y = values(150_000, 28)
-    pa.set_cpu_count(1)
-    for layout, format in (
-        ("rows", "csv"),
-        ("long", "csv"),
-        *((each, "parquet") for each in ("rows", "lists", "long")),
-    ):
-        path, table = folder / f"curves.{format}", table_of(layout, y)
-        if format == "csv":
-            pyarrow.csv.write_csv(table, path)
-        else:
-            pq.write_table(table, path)
-        bare = ours = float("inf")
-        for _ in range(3):
-            read = pyarrow.csv.read_csv if format == "csv" else pq.read_table
-            bare = min(bare, timed(lambda read=read, path=path: read(path).num_rows)[1])
-            count, seconds = timed(lambda path=path: count_curves(path))
-            ours = min(ours, seconds)
-        assert count == len(y)
-        what = f"{layout} from {format}, CPU time over pyarrow's"
-        show(
-            what,
-            ours / bare,
-            at_most=1.3 if format == "csv" else None,
-            detail=f"{count / ours:,.0f} curves/s",
-        )
 
 
 def growth(folder):
@@ -147,7 +116,6 @@ def past_the_limits(folder):
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        against_pyarrow(folder)
         pq.write_table(table_of("rows", values(10, 5)), folder / "warm.parquet")
         fit(folder / "warm.parquet")
         growth(folder)

@@ -1,9 +1,13 @@
 """One file a format. A file's first bytes say which it is, so that pipes and misnamed files work too."""
 
+from pathlib import Path
+from typing import Any
+
 from ...errors import RelfitError
 from ...options.reading import ReadOptions
+from ..conventions import apply_conventions
 from ..stream import Stream
-from ..table import Table
+from ..table import Table, explained
 
 _NIFTI = (b"\x5c\x01\0\0", b"\0\0\x01\x5c", b"\x1c\x02\0\0", b"\0\0\x02\x1c")
 _OTHER_FORMATS = {
@@ -19,7 +23,31 @@ _OTHER_FORMATS = {
 }
 
 
-def open_table(stream: Stream, options: ReadOptions) -> Table:
+def open_table(data: Any, options: ReadOptions) -> tuple[Table, Stream | None]:
+    """Of a path, a folder or a table in memory. The caller closes the stream, if there is one."""
+    if not isinstance(data, Path | str):
+        from .memory import MemoryTable
+
+        held = MemoryTable(data, options)
+        apply_conventions(held, None)
+        return held, None
+    path = Path(data)
+    with explained("stdin" if str(path) == "-" else str(path)):
+        if str(path) != "-" and path.is_dir():
+            from .parquet import ParquetTable
+
+            return ParquetTable.of_folder(path, options), None
+        stream = Stream.of(path)
+        try:
+            table = _by_content(stream, options)
+        except BaseException:
+            stream.close()
+            raise
+    apply_conventions(table, path)
+    return table, stream
+
+
+def _by_content(stream: Stream, options: ReadOptions) -> Table:
     """Each format is imported when it is met, as some need an extra and all take time."""
     magic = stream.reader().read(8)
     if not magic:

@@ -6,7 +6,7 @@ from ...batch import Request
 from ..cells import listed
 from ..frames import Grid
 from ..plan import Plan
-from ..small import SmallTable
+from ..small import read_table
 from ..spelling import Kind
 from ..table import Table
 from . import clouds, tall, wide
@@ -14,9 +14,7 @@ from .draft import Draft
 from .head import Head
 
 
-def infer(
-    table: Table, head: Head, request: Request, sigma: bool, read_table: Callable[..., SmallTable]
-) -> Plan:
+def infer(table: Table, head: Head, request: Request, sigma: bool) -> Plan:
     draft, options = Draft(table, head, request), table.options
     plan = draft.plan
     if request.dimensions and options.layout not in (None, "points"):

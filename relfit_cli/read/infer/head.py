@@ -43,6 +43,7 @@ class Head:
         self._table = table
         self._places = {column: place for place, column in enumerate(table.columns)}
         self._numbers: dict[str, tuple[Floats, dict[int, str]]] = {}
+        self._coded: dict[str, Integers] = {}
         self._flat = [column for column in table.columns if table.kinds[column] is not Kind.LIST]
 
     @cached_property
@@ -87,7 +88,9 @@ class Head:
         return self._numbers[column]
 
     def _codes(self, column: str) -> Integers:
-        return to_numpy(cells.encoded(self._cells(column)).indices).astype(np.int64)
+        if column not in self._coded:
+            self._coded[column] = to_numpy(cells.encoded(self._cells(column)).indices).astype(np.int64)
+        return self._coded[column]
 
     def _groups(self, columns: Sequence[str]) -> Integers:
         groups = np.zeros(len(self._sample.places), np.int64)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...arrow import from_numpy, from_texts
-from ...batch import Batch, Floats
+from ...batch import Batch, Floats, Integers
 from ..plan import Plan
 from ..table import Table
 from .assemble import assemble, key_batch, with_values
@@ -34,24 +34,29 @@ def _spread(
 ) -> Batch:
     width = len(names)
     group, place = np.divmod(np.arange(len(shared) * width), width)
-    lengths = np.diff(shared.offsets)[group]
-    offsets = np.concatenate([[0], np.cumsum(lengths)])
-    rows = np.arange(offsets[-1]) - np.repeat(offsets[:-1] - shared.offsets[group], lengths)
     keys = [key.take(from_numpy(group)) for key in shared.keys.columns]
     invalid = {
         key * width + column: note
         for column in range(width)
         for key, note in {**shared.invalid, **notes[column]}.items()
     }
-    y = np.array(values)[np.repeat(place, lengths), rows]
+    y = _by_curve(np.array(values), shared.offsets)
     batch = Batch(
         keys=key_batch(schema, [*keys, from_texts(names).take(from_numpy(place))]),
-        offsets=offsets,
+        offsets=np.concatenate([[0], np.cumsum(np.diff(shared.offsets)[group])]),
         y=y,
-        weight=shared.weight[rows],
+        weight=_by_curve(np.broadcast_to(shared.weight, (width, len(shared.weight))), shared.offsets),
         x=shared.x,
         x_start=shared.x_start[group],
         constants=shared.constants[group],
         invalid=invalid,
     )
     return with_values(batch, y)
+
+
+def _by_curve(columns: Floats, offsets: Integers) -> Floats:
+    """Flat, with all the columns of the first key's rows, then those of the next."""
+    lengths = np.diff(offsets)
+    if not np.ptp(lengths):
+        return columns.reshape(len(columns), len(lengths), lengths[0]).transpose(1, 0, 2).ravel()
+    return np.concatenate(np.split(columns, offsets[1:-1], axis=1), axis=None)

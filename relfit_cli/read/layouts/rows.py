@@ -13,7 +13,7 @@ from .assemble import Ragged, key_batch, ones, refuse_missing_constants, stack, 
 
 def batches(table: Table, plan: Plan, last: bool) -> Iterator[Batch]:
     assert plan.grid
-    kept = plan.grid.kept
+    kept, given = plan.grid.kept, plan.grid.weight
     x, schema = np.ascontiguousarray(plan.grid.x[:, kept]), plan.key_schema(table)
     plan = replace(plan, values=[plan.values[frame] for frame in kept])
     names, step = plan.numbers, max(table.options.batch_size // len(kept), 1)
@@ -28,10 +28,7 @@ def batches(table: Table, plan: Plan, last: bool) -> Iterator[Batch]:
             }
             constants = [columns[name] for name in plan.constants]
             curves = Ragged(block.keys, np.arange(count + 1) * len(kept), for_each_point, constants, invalid)
-            assert plan.grid
-            weight = weights(
-                curves, plan, None if plan.grid.weight is None else np.tile(plan.grid.weight[kept], count)
-            )
+            weight = weights(curves, plan, None if given is None else np.tile(given[kept], count))
             refuse_missing_constants(curves, plan)
             batch = Batch(
                 keys=key_batch(schema, block.keys),
