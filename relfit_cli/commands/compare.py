@@ -8,12 +8,12 @@ import click
 from ..options import GROUPS, Options
 from ..options.running import ComparisonOptions, OutputOptions
 from . import messages
-from .declared import Sectioned, config_option, options_of
+from .declared import PATH, Sectioned, config_option, options_of
 from .progress import progress_bar
 
 
 @click.command(cls=Sectioned)
-@click.argument("data", metavar="INPUT", type=click.Path(readable=False, path_type=Path))
+@click.argument("data", metavar="INPUT", type=PATH)
 @options_of(ComparisonOptions)
 @options_of(*(group for group in GROUPS.values() if group is not OutputOptions), without=("model", "loss"))
 @config_option

@@ -14,6 +14,9 @@ from ..errors import RelfitError, UsageError
 from ..options import DECLARED
 from ..options.values import flag, listed, parsed, refuse_unknown, split
 
+PATH = click.Path(readable=False, path_type=Path)
+"""Not checked by click, as relfit's own errors name the remedy."""
+
 
 class Sectioned(click.Command):
     """Lists its options under their groups' titles."""
@@ -115,7 +118,7 @@ def _read_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> P
 
 config_option = click.option(
     "--config",
-    type=click.Path(readable=False, path_type=Path),
+    type=PATH,
     metavar="FILE",
     envvar="RELFIT_CONFIG",
     is_eager=True,

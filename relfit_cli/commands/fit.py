@@ -9,7 +9,7 @@ import click
 from ..errors import RelfitError
 from ..options import GROUPS, Options
 from . import messages
-from .declared import Sectioned, config_option, options_of
+from .declared import PATH, Sectioned, config_option, options_of
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 
 
 @click.command(cls=Sectioned)
-@click.argument(
-    "inputs", nargs=-1, required=True, metavar="INPUT...", type=click.Path(readable=False, path_type=Path)
-)
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...", type=PATH)
 @options_of(*GROUPS.values())
 @config_option
 def fit(inputs: tuple[Path, ...], config: Path | None, **values: Any) -> int:

@@ -4,8 +4,9 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -54,6 +55,11 @@ def say(text: str, label: str = "", colour: str | None = None) -> None:
 def labelled(lines: Iterable[tuple[str, str]]) -> None:
     for label, text in lines:
         say(text, f"{label:9}")
+
+
+def wrote(paths: Sequence[Path], detail: str = "") -> None:
+    if paths[0] != Path("-"):
+        _LOG.info(f"Wrote {', '.join(map(str, paths))}{detail}.")
 
 
 def error(text: str) -> None:

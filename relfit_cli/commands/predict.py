@@ -3,11 +3,12 @@ from pathlib import Path
 import click
 
 from ..options.running import FORMATS
+from .declared import PATH
 from .progress import progress_bar
 
 
 @click.command()
-@click.argument("result", type=click.Path(readable=False, path_type=Path))
+@click.argument("result", type=PATH)
 @click.option(
     "--at",
     "--x",
@@ -30,13 +31,7 @@ from .progress import progress_bar
     help="The confidence of the band. [default: 0.95]",
 )
 @click.option("--curve", multiple=True, metavar="KEY", help="Only this curve; several keys as s1,cortex.")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(readable=False, path_type=Path),
-    default="-",
-    help="[default: stdout]",
-)
+@click.option("-o", "--output", type=PATH, default="-", help="[default: stdout]")
 @click.option("--format", type=click.Choice(FORMATS), help="Where the name does not say. [default: csv]")
 def predict(
     result: Path,

@@ -1,20 +1,16 @@
-import logging
 from pathlib import Path
 
 import click
 
 from ..errors import UsageError
+from . import messages
+from .declared import PATH
 
 
 @click.command()
-@click.argument("result", type=click.Path(readable=False, path_type=Path))
+@click.argument("result", type=PATH)
 @click.option("--curve", multiple=True, metavar="KEY", help="Show this curve too; several keys as s1,cortex.")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(readable=False, path_type=Path),
-    help="The page; - is stdout. [default: report.html in RESULT]",
-)
+@click.option("-o", "--output", type=PATH, help="The page; - is stdout. [default: report.html in RESULT]")
 def report(result: Path, curve: tuple[str, ...], output: Path | None) -> None:
     """Show the fits in the folder RESULT as one HTML page, which needs no network.
 
@@ -39,4 +35,4 @@ def report(result: Path, curve: tuple[str, ...], output: Path | None) -> None:
         raise UsageError(f"-o {output}: a browser knows a page by its ending. End the name in .html.")
     write_report(stored, output, curve)
     if not is_stream(output):
-        logging.getLogger(__name__).info(f"Wrote {output}.")
+        messages.wrote([output])

@@ -1,6 +1,5 @@
 """`relfit simulate sphere`, and a like command for each other shape."""
 
-import logging
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +10,8 @@ import click
 from ..models.shapes.recipe import SHAPES, variants
 from ..options.declare import number, whole_number
 from ..options.values import flag
+from . import messages
+from .declared import PATH
 
 _LENGTH = number(1e-60, 1e60)
 _ANGLE = number(0, 90, above=True, below=True)
@@ -46,9 +47,7 @@ def _command(name: str) -> click.Command:
         from ..simulate.shapes import Scene, write
 
         sizes = {size: values.pop(size) for size in usual.example}
-        written = write(Scene(shapes[dimensions], sizes, **values), output, truth)
-        if output != Path("-"):
-            logging.getLogger(__name__).info("Wrote %s.", ", ".join(map(str, written)))
+        messages.wrote(write(Scene(shapes[dimensions], sizes, **values), output, truth))
 
     options = [
         _option("clouds", "N", whole_number(1), 1, "How many clouds. Several have the key id."),
@@ -66,12 +65,11 @@ def _command(name: str) -> click.Command:
         )
     if len(shapes) > 1:
         options.append(_option("dimensions", "2|3", whole_number(2, 3), 2, "Coordinates of a point."))
-    file = click.Path(readable=False, path_type=Path)
     options += [
         _option("seed", "N", whole_number(0), 0, "The same seed gives the same points."),
-        click.Option(["-o", "--output"], type=file, metavar="FILE", default="-", help="[default: stdout]"),
+        click.Option(["-o", "--output"], type=PATH, metavar="FILE", default="-", help="[default: stdout]"),
         click.Option(
-            ["--truth"], type=file, metavar="FILE", help="[default: NAME.truth.csv beside the file]"
+            ["--truth"], type=PATH, metavar="FILE", help="[default: NAME.truth.csv beside the file]"
         ),
     ]
     help = f"Points on {'an' if name[0] in 'aeiou' else 'a'} {name}, and its truth in the columns of a fit."

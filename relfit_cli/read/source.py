@@ -41,12 +41,16 @@ class TableSource:
         self.streamed = bool(stream and stream.piped)
         self.table, self._stream, self._head = table, stream, Head(table)
         self._sigma, self._restartable = sigma, restartable
+        self._curves: dict[Request, TableCurves] = {}
         self._scattered: dict[tuple[str, ...], bool] = {}
         self._gathered: tuple[tuple[list[str], list[str]], Scattered] | None = None
 
     def curves(self, request: Request) -> "TableCurves":
-        with explained(self.name):
-            return TableCurves(self, infer(self.table, self._head, request, self._sigma))
+        """Models that ask alike share the answer, and the batches that it holds."""
+        if request not in self._curves:
+            with explained(self.name):
+                self._curves[request] = TableCurves(self, infer(self.table, self._head, request, self._sigma))
+        return self._curves[request]
 
     def is_cloud(self) -> bool:
         return is_cloud(self.table, self._head)
@@ -59,7 +63,7 @@ class TableSource:
         return self.table.progress()
 
     def close(self) -> None:
-        self._gathered = None
+        self._curves, self._gathered = {}, None
         if self._stream:
             self._stream.close()
 
@@ -152,7 +156,9 @@ class TableCurves:
 
     def sections(self) -> "tuple[Sections, Iterator[Section]] | None":
         """In place of `batches`, for other machines to read. None where they could not."""
-        return self._source.sections(self._plan)
+        if sections := self._source.sections(self._plan):
+            self._held.clear()
+        return sections
 
     def first(self, count: int) -> Batch:
         """Fewer where they are so long that they would not be bounded in bytes."""

@@ -1,7 +1,5 @@
 """Settles the layout and the role of each column. Where two readings are likely, it asks for an option."""
 
-from collections.abc import Callable
-
 from ...batch import Request
 from ..cells import listed
 from ..frames import Grid
