@@ -1,7 +1,7 @@
 """A scan's input curve, from samples as labs have them, and the checks that it must pass."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from .frames import Frames
 
 Series = tuple[Floats, Floats]
 """Rising times, and the values there."""
+ARRIVED = 0.05
+"""The share of its peak at which the tracer counts as there."""
 _MOST_RATIO = 25
 """Between whole blood and plasma. The least slip of a unit is 27, from nCi to kBq."""
 
@@ -32,6 +34,13 @@ class Blood:
     steps: tuple[str, ...] = ()
     """What was done to the samples, for the summary."""
     cautions: tuple[str, ...] = ()
+    last_parent: float = np.inf
+    """When the parent fraction was last measured, if it falls at all."""
+
+    @property
+    def arrival(self) -> float:
+        """The last time before the tracer is there."""
+        return self.times[max(int(np.argmax(self.plasma > ARRIVED * self.plasma.max())) - 1, 0)]
 
     def direct(self, start: Floats, end: Floats) -> Floats:
         return averaged(self.times, self.whole, start, end)
@@ -51,9 +60,12 @@ class Recording:
 def assemble(recordings: Sequence[Recording]) -> Blood:
     steps: list[str] = []
     cautions = [caution for recording in recordings for caution in _check_order(recording)]
-    plasma = _merged([_series(each.times, each.plasma) for each in recordings])
-    whole = _merged([_series(each.times, each.whole) for each in recordings])
-    parent = _merged([_series(each.times, each.parent) for each in recordings])
+    measured = [_without_placeholders(each) for each in recordings]
+    if any(one is not other for one, other in zip(measured, recordings, strict=True)):
+        steps.append("zeros among the blood samples read as missing")
+    plasma = _merged([_series(each.times, each.plasma) for each in measured])
+    whole = _merged([_series(each.times, each.whole) for each in measured])
+    parent = _merged([_series(each.times, each.parent) for each in measured])
     if len(recordings) > 1:
         steps.append("recordings merged, the most closely sampled first")
     if not len(plasma[0]):
@@ -65,14 +77,15 @@ def assemble(recordings: Sequence[Recording]) -> Blood:
     if len(plasma[0]) < 2 or plasma[1].max() <= 0:
         raise UnusableBlood("the blood curve has no activity, or fewer than 2 plasma samples")
 
-    times, total, whole_values = _on_one_grid(plasma, whole, recordings, steps)
+    times, total, whole_values = _on_one_grid(plasma, whole, measured, steps)
     if (ratio := whole_values.max() / total.max()) > 0 and not 1 / _MOST_RATIO < ratio < _MOST_RATIO:
         raise UnusableBlood(f"whole blood peaks {ratio:.2g} times as high as plasma: check their units")
-    values = total * _parent_fraction(parent, times, steps)
+    fractions = _parent_fraction(parent, times, steps)
+    values, last_parent = total * fractions, parent[0][-1] if fractions[-1] < 0.9 else np.inf
     if values[0] > 0.2 * values.max():
         share = values[0] / values.max()
         cautions.append(f"the first blood sample is already {share:.0%} of the peak, so the rise is missing")
-    return Blood(times, values, whole_values, plasma[0][-1], tuple(steps), tuple(cautions))
+    return Blood(times, values, whole_values, plasma[0][-1], tuple(steps), tuple(cautions), last_parent)
 
 
 def from_reference(frames: Frames, values: Floats) -> Blood:
@@ -92,22 +105,59 @@ def from_reference(frames: Frames, values: Floats) -> Blood:
     # Each middle makes up what the straight lines to the frame's edges miss of its average.
     heights = np.concatenate([outline[1][:1], left, 2 * means - (left + right) / 2, right])
     times, curve = _series(np.concatenate([[origin], start, middle, end]), heights)
-    cautions: tuple[str, ...] = ()
-    if start[0] > 0.05 * end[-1] and means[0] > 0.2 * means.max():
-        cautions = (f"the scan starts at {start[0]:.3g} min, so the reference's rise is missing",)
+    cautions = check_start(0.0, start[0], end[-1]) if means[0] > 0.2 * means.max() else ()
     return Blood(times, curve, curve, times[-1], cautions=cautions)
+
+
+def check_start(arrival: float, start: float, end: float) -> tuple[str, ...]:
+    """The cautions for a model that needs a tissue curve from the tracer's arrival on."""
+    text = f"the scan starts at {start:.3g} min, so the rise is missing"
+    if start - arrival > 0.2 * (end - arrival):
+        raise UnusableBlood(f"{text}: this model needs the early frames")
+    return (text,) if start - arrival > 0.05 * (end - arrival) else ()
 
 
 def check_coverage(blood: Blood, frames: Frames, what: str) -> tuple[str, ...]:
     """The cautions on fitting these frames."""
-    end = frames.end.max()
-    gap = (end - blood.last_plasma) / (end - min(0, frames.start.min()) or 1)
-    text = f"{what} ends at {blood.last_plasma:.3g} min and the scan at {end:.3g} min"
-    if gap > 0.25 or gap < -45:
-        raise UnusableBlood(
-            f"{text}: check its time unit" + ", or leave out the later frames" * bool(gap > 0)
-        )
-    return (*blood.cautions, f"{text}, so its last value is held") if gap > 0.1 else blood.cautions
+    end, cautions = frames.end.max(), blood.cautions
+    length = end - min(0, frames.start.min()) or 1
+    if end - blood.last_plasma < -45 * length:
+        raise UnusableBlood(f"{_ends(what, blood.last_plasma, end)}: check its time unit")
+    # The parent fraction levels off, and is commonly measured for less long.
+    for name, last, doubtful, unusable in (
+        (what, blood.last_plasma, 0.1, 0.25),
+        ("the parent fraction", blood.last_parent, 0.35, 0.65),
+    ):
+        if end - last > unusable * length:
+            raise UnusableBlood(
+                f"{_ends(name, last, end)}: check its time unit, or leave out the later frames"
+            )
+        if end - last > doubtful * length:
+            cautions += (f"{_ends(name, last, end)}, so its last value is held",)
+    return cautions
+
+
+def _ends(what: str, last: float, end: float) -> str:
+    return f"{what} ends at {last:.3g} min and the scan at {end:.3g} min"
+
+
+def _without_placeholders(recording: Recording) -> Recording:
+    """Tables often have 0 for a sample that was not measured. With none, the same object comes back."""
+    columns = {}
+    for name in "plasma", "whole", "parent":
+        values = getattr(recording, name)
+        rows = np.flatnonzero(np.isfinite(values))
+        rows = rows[np.argsort(recording.times[rows], kind="stable")]
+        zero, present = values[rows] == 0, values[rows] > 0.01 * values[rows].max(initial=0)
+        if name == "parent":
+            # Once gone, the parent tracer does not come back.
+            zero &= (zero[:-1] & present[1:]).any()
+        else:
+            zero &= np.append(False, present)[:-1] & np.append(present, False)[1:]
+        if zero.any():
+            columns[name] = values.copy()
+            columns[name][rows[zero]] = np.nan
+    return replace(recording, **columns) if columns else recording
 
 
 def _series(times: Floats, values: Floats) -> Series:

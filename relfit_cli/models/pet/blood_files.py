@@ -40,6 +40,8 @@ def read_blood(paths: Sequence[Path], keys: Sequence[str], time_unit: str) -> Bl
     if len({entities(file.path)["sub"] for file in files if is_bids_blood(file.path)}) > 1:
         raise RelfitError("The blood files are of several subjects. Give --blood the files of one scan.")
     shared = tuple(key for key in keys if any(key in file.keys for file in files))
+    unmatched = [key for key in keys if key not in shared and headers.parse(key).name != "id"]
+    assumptions += [f"the same blood for every {key}" for key in unmatched if _names_scans(key)]
     declared = [file.unit(file.columns.plasma) for file in files] + [
         file.unit(file.columns.whole) for file in files
     ]
@@ -49,6 +51,10 @@ def read_blood(paths: Sequence[Path], keys: Sequence[str], time_unit: str) -> Bl
         for key, recording in file.recordings(shared, unit, time_unit).items():
             recordings.setdefault(key, []).append(recording)
     return BloodTables(shared, recordings, unit, assumptions)
+
+
+def _names_scans(column: str) -> bool:
+    return bool(_SCAN.fullmatch(headers.parse(column).name))
 
 
 def _settle_columns(files: list["_BloodFile"]) -> list[str]:
@@ -91,7 +97,7 @@ class _BloodFile:
         self.keys = {key: column for key in keys if (column := headers.resolve(columns, key))}
         names = [column for column in columns if column not in self.keys.values()]
         self.columns = BloodColumns.among(names, blood_file=True)
-        self._scan_columns = [name for name in names if _SCAN.fullmatch(headers.parse(name).name)]
+        self._scan_columns = [name for name in names if _names_scans(name)]
         time_columns, self._times = self._read_times(names)
         self.time_unit = headers.time_unit(self.unit(time_columns[0])) or (
             "s" if is_bids_blood(path) else None

@@ -45,6 +45,7 @@ _KNOWN = _PLASMA | _WHOLE | _PARENT | _METABOLITE | _CORRECTED | _SHARE
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "m": 1e-3, "n": 1e-9} | dict.fromkeys(
     "uµμ", 1e-6
 )
+_RELATIVE = re.compile(r".*\b(suv\w*|id|counts|cps|cpm)\b.*|g/(ml|cc)", re.IGNORECASE)
 _CONCENTRATION = re.compile(r"(.?)(bq|ci)[/_ ]*(?:per[_ ])?(ml|cc|ccm|cm\^?3|cm³|g|l)", re.IGNORECASE)
 
 
@@ -116,6 +117,11 @@ def becquerels_per_ml(unit: str | None) -> float | None:
     return (
         _PREFIXES[match[1]] * (3.7e10 if match[2].lower() == "ci" else 1) / (1e3 if match[3] in "lL" else 1)
     )
+
+
+def are_incomparable(*units: str | None) -> bool:
+    """Whether activity stands beside a unit that depends on the dose, the body or the detector."""
+    return any(map(becquerels_per_ml, units)) and any(_RELATIVE.fullmatch(unit or "") for unit in units)
 
 
 def conversion(unit: str | None, target: str | None) -> float:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...batch import Floats
-from .blood import Blood
+from .blood import ARRIVED, Blood
 from .convolution import responses
 from .frames import Frames
 from .nonnegative import least_misfits
@@ -26,6 +26,8 @@ _PARAMETERS = 6
 _COARSE = np.arange(-48.0, 49, 6)
 _FAR = np.arange(48.0, REACH + 1, 6)
 _FINER = np.arange(-5.0, 6), 0.1 * np.arange(-7, 8)
+_LATE = 2.0
+"""Minutes after the blood's peak."""
 _SCANS_AT_ONCE = 32
 
 
@@ -35,7 +37,11 @@ class Spectrum:
     def __init__(self, blood: Blood, frames: Frames, mean: Floats, weights: Floats) -> None:
         """`weights` are the input's own. Those of duration would hide the short frames of the rise."""
         used = np.isfinite(mean) & (weights > 0)
-        self.freedom = int(used.sum()) - _PARAMETERS if mean[used].any() else 0
+        self.freedom = (
+            int(used.sum()) - _PARAMETERS
+            if mean[used].any() and not _starts_late(blood, frames.start[used])
+            else 0
+        )
         if self.freedom < 1:
             return
         root = np.sqrt(weights[used] / weights[used].max())
@@ -53,6 +59,11 @@ class Spectrum:
         norms = np.linalg.norm(design, axis=1, keepdims=True)
         design /= np.where(norms > 0, norms, 1)
         return design.mT @ design, self._target @ design
+
+
+def _starts_late(blood: Blood, starts: Floats) -> bool:
+    """Whether the rise is over before the first frame, so that nothing shows the delay."""
+    return bool(starts.min() > max(blood.times[blood.plasma.argmax()], 0) + _LATE)
 
 
 def fit_delays(spectra: Sequence[Spectrum]) -> list[float]:
@@ -89,7 +100,8 @@ def _best_of(spectra: Sequence[Spectrum], trials: Floats, start: Floats) -> tupl
 
 def precedes_blood(blood: Blood, frames: Frames, mean: Floats, delay: float) -> bool:
     """Whether the tissue is well filled a minute before the tracer arrives, which no fit can explain."""
-    arrival = np.argmax(blood.plasma > 0.05 * blood.plasma.max())
     values = np.nan_to_num(mean / frames.exposure)
-    early = frames.end < blood.times[arrival - 1] + delay / 60 - 1
-    return bool(arrival and early.any() and values[early].mean() > 0.25 * np.abs(values).max())
+    early = frames.end < blood.arrival + delay / 60 - 1
+    if blood.plasma[0] > ARRIVED * blood.plasma.max() or not early.any():
+        return False
+    return bool(values[early].mean() > 0.25 * np.abs(values).max())

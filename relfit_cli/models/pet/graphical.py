@@ -72,7 +72,13 @@ class Graphical(PetModel):
         choose = model._choose_t_star if options.pet.t_star is None else None
         columns = model.constraints.columns
         study, curves = open_study(
-            cls.name, source, options, columns, by_reference=cls.by_reference, then=choose
+            cls.name,
+            source,
+            options,
+            columns,
+            by_reference=cls.by_reference,
+            needs_rise=issubclass(cls, Logan),
+            then=choose,
         )
         model.settle(study, curves.description.constant_names)
         return model, curves

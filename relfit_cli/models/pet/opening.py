@@ -16,7 +16,7 @@ from ...read.conventions import is_image
 from . import relatives
 from .blood import Blood, Recording, assemble
 from .blood_files import read_blood
-from .columns import BloodColumns, conversion
+from .columns import BloodColumns, are_incomparable, becquerels_per_ml, conversion
 from .frames import HALF_LIVES, Clock, Weighting, half_life_of, has_unequal_frames, isotope_named
 from .scans import ColumnScans, Scan, Scans, scan_name
 from .study import Study
@@ -40,6 +40,7 @@ def open_study(
     constants: tuple[str, ...],
     *,
     by_reference: bool = False,
+    needs_rise: bool = False,
     then: Callable[[Study, Scan], None] | None = None,
 ) -> tuple[Study, Curves]:
     """`then` sees each scan once its mean curve and delay are known."""
@@ -84,7 +85,7 @@ def open_study(
     else:
         study = _with_blood_columns(source, columns, description, clock, tissue_unit, options)
 
-    study.delay = 0.0 if by_reference else pet.delay
+    study.delay, study.needs_rise = 0.0 if by_reference else pet.delay, needs_rise
     _weigh(study, curves, options, half_life, sidecar)
     if then or (not by_reference and (pet.delay is None or not source.streamed)):
         study.survey(curves, then and partial(then, study))
@@ -128,6 +129,10 @@ def _tissue_unit(source: Source, description: Description, sidecar: dict[str, An
         return str(unit)
     others = {*description.x_names, *description.keys.names}
     units = {unit for name, unit in description.units.items() if name not in others}
+    if len(set(map(becquerels_per_ml, units)) - {None}) > 1:
+        raise RelfitError(
+            f"{source.name} has curves in {' and '.join(sorted(units))}. Convert them to one unit."
+        )
     return units.pop() if len(units) == 1 else None
 
 
@@ -142,6 +147,10 @@ def _scale(study: Study, blood_unit: str | None, tissue_unit: str | None, option
         study.said.append(f"blood multiplied by {options.pet.blood_scale:g}")
         return options.pet.blood_scale
     study.units = f" ({', '.join(declared)})" if declared else ""
+    if are_incomparable(blood_unit, tissue_unit):
+        raise RelfitError(
+            f"Blood in {blood_unit} cannot be converted to the tissue's {tissue_unit}. Give --blood-scale F."
+        )
     scale = conversion(blood_unit, tissue_unit)
     if scale != 1:
         study.said.append(f"blood converted from {blood_unit} to {tissue_unit}")

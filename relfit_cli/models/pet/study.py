@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ...batch import Batch, Curves
 from ...errors import RelfitError
-from .blood import Blood, UnusableBlood, check_coverage
+from .blood import Blood, UnusableBlood, check_coverage, check_start
 from .delay import REACH, Spectrum, fit_delays, precedes_blood
 from .frames import Clock, Frames, Weighting
 from .grouping import Group, groups_of
@@ -48,6 +48,8 @@ class Study:
     """Whether the input has weights of its own."""
     sandwich: bool = False
     """Whether the frames' variances differ in a way that neither weights nor loss describe."""
+    needs_rise: bool = False
+    """Whether the model takes the area under the tissue's curve."""
     stored: bool = False
     """Whether the scans come from a result, and have been checked."""
     said: list[str] = field(default_factory=list)
@@ -137,9 +139,7 @@ class Study:
             cautions: tuple[str, ...] = ()
             if scan.blood and not fault and not self.stored:
                 try:
-                    cautions = check_coverage(
-                        scan.blood, frames, "the reference" if self.reference else "blood"
-                    )
+                    cautions = self._cautions(scan.blood, frames)
                 except UnusableBlood as cause:
                     fault = str(cause)
             for text in [fault] if fault else cautions:
@@ -149,6 +149,16 @@ class Study:
             elif scan.blood:
                 scan.delay = scan.delay if self.delay is None else self.delay
                 yield Part(group, scan, scan.blood, frames, cautions)
+
+    def _cautions(self, blood: Blood, frames: Frames) -> tuple[str, ...]:
+        if self.reference:
+            return check_coverage(blood, frames, "the reference")
+        late = (
+            check_start(max(blood.arrival, 0), frames.start.min(), frames.end.max())
+            if self.needs_rise
+            else ()
+        )
+        return *check_coverage(blood, frames, "blood"), *late
 
     def _settle(self, scans: list[Scan]) -> None:
         sound = []

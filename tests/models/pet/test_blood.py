@@ -56,6 +56,9 @@ SPELLINGS = {
         plasma=PLASMA / FRACTION,
         parent_fraction=np.where(np.isin(SECONDS, [600, 1800, 4500]), FRACTION, np.nan),
     ),
+    "zeros for no parent": BLOOD.assign(
+        plasma=PLASMA / FRACTION, parent_fraction=np.where(np.isin(SECONDS, [600, 1800, 4500]), FRACTION, 0)
+    ),
     "corrected too": BLOOD.assign(plasma=PLASMA / FRACTION, parent_fraction=FRACTION, plasma_parent=PLASMA),
     "intact tracer": BLOOD.assign(plasma=PLASMA / FRACTION, **{"Intact tracer [%]": 100 * FRACTION}),
     "kinfitr": BLOOD.set_axis(["Time", "Cpl_metabcorr", "Cbl_dispcorr"], axis=1),
@@ -154,6 +157,22 @@ def test_plasma_whole_blood_and_parent_may_each_have_a_file(relfit, tmp_path, co
     np.testing.assert_allclose(pd.read_csv(tmp_path / "scan.fit/parameters.csv")[NAMES], [TRUTH], rtol=1e-4)
 
 
+def test_a_zero_amid_the_samples_is_no_measurement():
+    lost = np.isin(SECONDS, [900, 2700])
+    zeros, empty = (fit(blood=BLOOD.assign(plasma=np.where(lost, cell, PLASMA))) for cell in (0, np.nan))
+    pd.testing.assert_frame_equal(zeros.parameters, empty.parameters)
+    assert "read as missing" in said(zeros) and "read as missing" not in said(empty)
+
+
+@pytest.mark.parametrize(
+    ("units", "words"), [(["SUV", "SUV"], "--blood-scale"), (["kBq/cc", "nCi/cc"], "one unit")]
+)
+def test_units_that_cannot_be_matched_are_refused(units, words):
+    table = regions(**{f"region{k} [{unit}]": CLEAN for k, unit in enumerate(units)})
+    with pytest.raises(RelfitError, match=words):
+        fit(table, blood=BLOOD.rename(columns={"plasma": "plasma [kBq/mL]"}))
+
+
 def test_what_is_left_out_of_the_blood_is_said():
     words = said(fit(blood=BLOOD.assign(glucose=5.0, metabolite_polar_fraction="n/a")))
     assert "not used: glucose" in words and "no parent fraction" in words
@@ -209,6 +228,12 @@ SWAPPED = BLOOD.assign(time_s=np.where(SECONDS == 30, 3000.5, SECONDS))
     [
         (BLOOD[SECONDS <= 3000], "invalid_data", "blood ends at 50 min and the scan at 76 min"),
         (BLOOD[SECONDS <= 3900], "ok", "its last value is held"),
+        (
+            BLOOD.assign(parent_fraction=np.where(SECONDS == 900, 0.8, np.nan)),
+            "invalid_data",
+            "fraction ends at 15",
+        ),
+        (BLOOD.assign(parent_fraction=np.where(SECONDS == 2400, 0.8, np.nan)), "ok", "fraction ends at 40"),
         (BLOOD[SECONDS >= 14], "ok", "the first blood sample is already"),
         (SWAPPED, "invalid_data", "second peak"),
         (pd.concat([BLOOD, BLOOD * [1, 2, 2]]), "invalid_data", "times start again"),

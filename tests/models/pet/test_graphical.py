@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import linregress
 
@@ -64,3 +65,14 @@ def test_logans_intervals_hold_the_truth(options):
     found = fit(voxels(values), model="logan", **options).parameters
     for name, truth in ("VT", 2), ("intercept", -20):
         assert 0.92 < ((found[name] - truth).abs() < 1.96 * found[f"{name}_se"]).mean() < 0.97
+
+
+def test_a_scan_that_starts_late_suits_patlak_but_not_logan():
+    late = EDGES[:-1] >= 1500
+    values = noisy(tissue(0.1, 0.2, 0.08), 1e8, 10)
+    table = pd.concat(regions(cortex=row)[late].assign(scan=scan) for scan, row in enumerate(values))
+    blood = pd.concat(BLOOD.assign(scan=scan) for scan in range(len(values)))
+    patlak, logan = (relfit_cli.fit(table, blood=blood, model=model) for model in ("patlak", "logan"))
+    np.testing.assert_allclose(patlak.parameters.Ki, 0.1 * 0.08 / 0.28, rtol=0.01)
+    assert (patlak.parameters.delay == 0).all()
+    assert logan.parameters.note.str.contains("needs the early frames").all()
