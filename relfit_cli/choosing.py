@@ -1,14 +1,18 @@
 """The one model for a whole input: the named one, or that of `--model auto`."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from .batch import Source
 from .errors import RelfitError
+from .fitting import Fitted, Fitter
 from .models import AUTO, Choice, named, pet
 from .models.base import Family
 from .options import Options
-from .ranking import JUDGED_CURVES, by_aicc, enter, evened, preferred, trials
+from .options.solving import SolveOptions
+from .ranking import JUDGED_CURVES, Entrant, Trial, by_aicc, enter, evened, preferred, trials
+from .shortlist import is_settled, shortlist
 
 log = logging.getLogger(__name__)
 
@@ -44,12 +48,11 @@ def choose(source: Source, options: Options) -> tuple[Family, str]:
             f"{source.name} has frames as in PET, but there is no blood curve. "
             "Give --blood FILE or --reference NAME, or name another --model."
         )
-    log.info(f"{source.name}: trying {len(entrants)} models, as none is named. --model skips this.")
+    log.info(f"{source.name}: trying several models, as none is named. --model skips this.")
     solving = replace(options.solving, solver="lm", learning_rate=None, holdout=0.0, device="cpu")
-    standings = by_aicc(trials(entrants, solving))
-    reweighted = evened(entrants, standings[0].trial.entrant, solving) if solving.loss == "ls" else None
-    if reweighted:
-        standings = by_aicc(trials(reweighted, solving))
+    tried, leader = _likely_first(entrants, solving)
+    reweighted = evened([trial.entrant for trial in tried], *leader) if solving.loss == "ls" else None
+    standings = by_aicc(trials(reweighted, solving) if reweighted else tried)
     best, judged = standings[0], len(standings[0].by_curve)
     if not judged:
         return best.trial.entrant.family, "no curve has the points to tell the models apart"
@@ -61,3 +64,20 @@ def choose(source: Source, options: Options) -> tuple[Family, str]:
     if len(standings) > 1 and (second := standings[1]).trial.judgeable.any():
         reason += f", ahead of {second.trial.entrant.family.name} by {second.behind:,.1f}"
     return best.trial.entrant.family, reason
+
+
+def _likely_first(
+    entrants: Sequence[Entrant], options: SolveOptions
+) -> tuple[list[Trial], tuple[Entrant, Fitted]]:
+    """The trials that it takes to find a good model, and the best of them with its residuals."""
+    names = shortlist(entrants[0].batch)
+    tried: list[Trial] = []
+    for likely in True, False:
+        if group := [each for each in entrants if (each.family.name in names) == likely]:
+            tried += trials(group, options)
+            best = by_aicc(tried)[0].trial.entrant
+            with Fitter(best.model, options, residuals=True) as fitter:
+                fitted = fitter.fit(best.batch)
+            if is_settled(fitted):
+                break
+    return tried, (best, fitted)

@@ -31,14 +31,12 @@ def conclude(
     model: Model, fits: Fits, remarks: Sequence[Remark], invalid: Mapping[int, str]
 ) -> pa.DictionaryArray:
     """Applies the model's remarks to the statuses and errors of `fits`. Returns the notes."""
-    phrases = [*_outcomes(model, fits), *_bounds(model, fits), *remarks]
+    worded = [remark for remark in remarks if remark.text]
+    # These come first, so that the outcomes put them into words.
+    _apply([remark for remark in remarks if not remark.text], model, fits, Status.MAX_ITERATIONS)
+    phrases = [*_outcomes(model, fits), *_bounds(model, fits), *worded]
     phrases = [remark for remark in phrases if remark.where.any()]
-    open_to_change = (fits.status == Status.OK) | (fits.refusal != 0)
-    for remark in phrases:
-        if remark.status is not None:
-            fits.status[remark.where & open_to_change] = remark.status
-        for name in remark.unknown:
-            fits.errors[model.outputs.index(name), remark.where] = np.nan
+    _apply(phrases, model, fits, Status.OK)
     failed = np.flatnonzero(fits.status > Status.MAX_ITERATIONS)
     fits.values[:, failed] = fits.errors[:, failed] = np.nan
     if fits.solution is not None:
@@ -49,6 +47,15 @@ def conclude(
     indices[list(invalid)] = [own[text] for text in invalid.values()]
     dictionary = arrow.from_texts([*texts, *own])
     return pa.DictionaryArray.from_arrays(arrow.from_numpy(indices.astype(np.int32)), dictionary, safe=False)
+
+
+def _apply(remarks: Sequence[Remark], model: Model, fits: Fits, worst: Status) -> None:
+    open_to_change = (fits.status <= worst) | (fits.refusal != 0)
+    for remark in remarks:
+        if remark.status is not None:
+            fits.status[remark.where & open_to_change] = remark.status
+        for name in remark.unknown:
+            fits.errors[model.outputs.index(name), remark.where] = np.nan
 
 
 def _outcomes(model: Model, fits: Fits) -> Iterator[Remark]:

@@ -9,7 +9,7 @@ import numpy as np
 from .batch import Batch, Curves, Description, Floats, Mask, Source
 from .engine.problem import Fits, Status
 from .errors import RelfitError
-from .fitting import Fitter, thread_count
+from .fitting import Fitted, Fitter, thread_count
 from .models import named
 from .models.base import Family, Model
 from .options import Options
@@ -18,6 +18,7 @@ from .write.noise import diagnose
 from .write.tally import Place, Tally
 
 JUDGED_CURVES = 1_000
+_MOST_COMPILERS = 8
 _MOST_EMPTY_CURVES = 250_000
 _FAINTEST = 0.02
 """Below this share of its mean, a fit says little about the level of the signal."""
@@ -88,14 +89,13 @@ def enter(
 def trials(entrants: Sequence[Entrant], options: SolveOptions) -> list[Trial]:
     """Kernels that are not in the cache compile side by side, one a thread."""
     done: list[Trial] = []
-    width = min(thread_count(options), 8)
-    for first in range(0, len(entrants), width):
-        with ExitStack() as stack:
-            group = entrants[first : first + width]
-            fitters = [stack.enter_context(Fitter(each.model, options)) for each in group]
-            done += (
-                Trial(each, fitter.fit(each.batch).fits) for each, fitter in zip(group, fitters, strict=True)
-            )
+    fitters: list[Fitter] = []
+    width = min(thread_count(options), _MOST_COMPILERS)
+    with ExitStack() as stack:
+        for k, each in enumerate(entrants):
+            for coming in entrants[len(fitters) : k + width]:
+                fitters.append(stack.enter_context(Fitter(coming.model, options)))
+            done.append(Trial(each, fitters[k].fit(each.batch).fits))
     return done
 
 
@@ -130,13 +130,11 @@ def preferred(standings: Sequence[Standing]) -> Standing:
     return best
 
 
-def evened(entrants: Sequence[Entrant], best: Entrant, options: SolveOptions) -> list[Entrant] | None:
+def evened(entrants: Sequence[Entrant], best: Entrant, fitted: Fitted) -> list[Entrant] | None:
     """The entrants with weights that undo a noise which grows with the signal. None where it does not.
 
     AICc under `ls` takes the noise to be even. Where it is not, one decay with counting noise passes for two.
     """
-    with Fitter(best.model, options, residuals=True) as fitter:
-        fitted = fitter.fit(best.batch)
     points, model = Tally.of(fitted, Place()).points(), fitted.fits.fitted
     assert points is not None and model is not None
     noise = diagnose(points, best.description.framed, best.model.cloud)

@@ -29,6 +29,7 @@ CURVES = {
     "lorentzian": PEAK,
     "pseudo-voigt": PEAK,
     "logistic4": 1 + 5 / (1 + (12 / X) ** 3),
+    "sigmoid": 1 + 5 / (1 + 10 ** (0.2 * (18 - X))),
     "michaelis-menten": 5 * X / (8 + X),
     "power": 2 * X**0.7,
     "sine": 3 + np.sin(0.5 * X),

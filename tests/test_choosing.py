@@ -11,11 +11,13 @@ CURVES = {
     "gaussian": 4 * np.exp(-0.5 * (X - 6) ** 2) + 1,
     "michaelis-menten": 7 * X / (2 + X),
     "sine": 3 * np.sin(2 * X) + 1,
+    "sigmoid": 1 + 4 / (1 + 10 ** (0.5 * (X - 4))),
+    "lorentzian": 6 / (1 + ((X - 0.5) / 2) ** 2),  # Its outline hardly turns.
 }
 
 
-def chosen(y):
-    table = pd.DataFrame(y, columns=map(str, X)).rename_axis("id").reset_index()
+def chosen(y, x=X):
+    table = pd.DataFrame(y, columns=map(str, x)).rename_axis("id").reset_index()
     summary = relfit_cli.fit(table).summary
     assert f"--model auto chose {summary['family']}" in summary["assumptions"][0]
     return summary["family"]
@@ -25,6 +27,13 @@ def chosen(y):
 @pytest.mark.parametrize("name", CURVES)
 def test_auto_finds_the_family_that_made_the_data(name, noise):
     assert chosen(CURVES[name] + np.random.default_rng(0).normal(0, noise, (30, 40))) == name
+
+
+def test_doses_and_their_logarithms_each_get_their_step():
+    logs = np.linspace(-9, -4.5, 10)
+    y = 100 / (1 + 10 ** (logs + 6.5)) + np.random.default_rng(0).normal(0, 4, (9, 10))
+    assert chosen(y, logs) == "sigmoid"
+    assert chosen(y, 10 ** (logs + 6)) == "logistic4"
 
 
 def test_spare_parameters_that_fit_the_noise_of_a_few_curves_do_not_win():

@@ -150,7 +150,7 @@ def fit(whole: Curve, settings: Settings, scratch: Vector, row: Vector, p: Vecto
         row[CAUSE] = Cause.NO_START.value
         return Status.INVALID_START.value
     report(p, p, curve, shifted(row, VALUES))
-    row[COST], row[ITERATIONS], row[FINDING] = best.cost, best.steps, review(p, curve)
+    row[COST], row[ITERATIONS] = best.cost, best.steps
     row[RMSE], row[SPREAD] = math.sqrt(measures[SQUARES] / used), measures[RANGE]
     row[FINAL_SCALE], row[RANK] = curve.tuning[SCALE], rank(factor) if best.converged else free
     row[SIZE] = extent.size
@@ -165,6 +165,7 @@ def fit(whole: Curve, settings: Settings, scratch: Vector, row: Vector, p: Vecto
         status = find_errors(p, curve, extent, system, factor, measures, row)
     elif GRADIENT_DESCENT and best.steps < settings.limit:
         row[CAUSE] = Cause.DIVERGED.value
+    row[FINDING] = review(p, curve)
     relocate(p, curve, shifted(row, VALUES))
     return status
 

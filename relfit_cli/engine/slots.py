@@ -100,7 +100,7 @@ def relocate(p: Vector, curve: Curve, values: Vector) -> None:
 
 @slot
 def review(p: Vector, curve: Curve) -> int:
-    """A last look at the fit. What it returns comes back as `Fits.finding`."""
+    """A last look, which comes back as `Fits.finding`. The covariance's root follows p's STATE, or NaN."""
     return 0
 
 

@@ -18,6 +18,7 @@ class Remark:
 
     where: Mask
     text: str
+    """Empty for the phrase that goes with its status, which then replaces `max_iterations` too."""
     status: Status | None = None
     """Replaces `ok`, and the `invalid_data` of a curve that the model's `setup` refused."""
     unknown: tuple[str, ...] = ()

@@ -82,6 +82,8 @@ def kinds(rng, count, n):
     ec50, hill = decades(1e-8, 1e-5), even(0.6, 3) * np.sign(even(-1, 1))
     response = c + a * special.expit(hill * np.log(doses / ec50 + 1e-300))
     yield "logistic4", doses, {"bottom": c, "top": c + a, "ec50": ec50, "hill": hill}, response
+    step = c + a * special.expit(np.log(10) * hill * (x / 20 - 9 - np.log10(ec50)))
+    yield "sigmoid", x / 20 - 9, {"bottom": c, "top": c + a, "x50": np.log10(ec50), "hill": hill}, step
     yield "michaelis-menten", x, {"vmax": a, "km": tau}, a * x / (tau + x)
     b = even(-2, 3)
     yield "power", x + 1, {"a": a, "b": b}, a * (x + 1) ** b

@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from ...engine import device, functions
-from . import emit, flat, rules, search, support
+from . import emit, review, rules, search, support
 from .blueprint import PREFIXES, Blueprint
 from .calculus import linear_parameters
 from .graph import ZERO, Node, in_order, leaf, substitute, terms
 from .parse import Formula
-from .roles import FREQUENCY, LOCATION, OFFSET
-from .scales import SIGN, Draw, draws, wave_row
+from .roles import EXPONENT, FREQUENCY, LOCATION, OFFSET
+from .scales import SIGN, Draw, draws, scale_parameters, wave_row
 from .symmetry import Rewrite, symmetries
 
 CORNERS = ("min", "max", "abs", "sign", "heaviside")
@@ -41,7 +41,8 @@ def slots(plan: Blueprint) -> dict[str, Any]:
         filled["guess"] = getattr(rules, plan.rule)
     if nonlinear:
         alone = (term.label for term in terms(root) if term.op == "parameter" and term.label in linear)
-        filled |= {"review": flat.review, "BACKGROUND": next(alone, -1)}
+        scales = scale_parameters(root) - {draw.parameter for draw in nonlinear if draw.role == EXPONENT}
+        filled |= {"review": review.review, "BACKGROUND": next(alone, -1), "SCALES": _bits(scales)}
     return filled | {"start": search.start} | _search_constants(root, linear, nonlinear, bool(plan.rule))
 
 
@@ -89,6 +90,9 @@ def _search_constants(root: Node, linear: list[int], nonlinear: list[Draw], rule
         "PROBES": tuple(probes),
         "JOINT_PROBES": max(probes, default=0),
         "AMPLITUDES": _bits(frozenset(linear) & frozenset().union(*components.values())),
+        "FEATURES": features,
+        "CORNERED": cornered and not ruled,
+        "HASTY": 0.15 * (count <= 2 and len(components) == 1 and not cornered),
         "TRIES": tries,
         "TRIES_IF_FEW": max(min(3 * count - 4, 12), tries),
         "SEPARABLE": _bits(frozenset(linear)) if nonlinear else 0,

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 PREFIXES = {"p": "parameter", "x": "row", "c": "constant", "f": "fitted"}
 WORK, WORK_WITH_WAVES = 5, 14
 """Numbers a point that the search needs: weights, residuals, and running sums or a Fourier transform."""
+FLAT, ADRIFT = -1, -2
+"""Findings of `review`."""
 
 
 class Blueprint(NamedTuple):

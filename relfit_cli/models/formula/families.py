@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 POSITIVE = (0.0, math.inf)
 MAX_DEGREE = 20
+PLATEAU = "widen the range of x, or --fix a plateau"
+TOP_ABOVE = ("bottom - top", {"bottom": "top", "top": "bottom", "hill": "-hill"})
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,8 @@ class Entry:
     """In place of the formula, in lists."""
     needs: str | None = None
     """The note for a curve on which the formula has no value."""
-    midpoint: str | None = None
-    """The x of half the effect. The data fix it only if they come near the plateau."""
+    remedy: str | None = None
+    """For the note of a curve that is not flat, yet undetermined."""
 
 
 def polynomial(degree: int) -> Entry:
@@ -81,16 +83,25 @@ ENTRIES = (
         ("bottom", "top", "ec50", "hill"),
         "dose_response",
         bounds={"ec50": POSITIVE},
-        conventions=(("bottom - top", {"bottom": "top", "top": "bottom", "hill": "-hill"}),),
-        needs="logistic4 needs x ≥ 0: give doses, not their logarithms",
-        midpoint="ec50",
+        conventions=(TOP_ABOVE,),
+        needs="logistic4 needs x ≥ 0: give doses, not their logarithms, or use --model sigmoid",
+        remedy=PLATEAU,
     ),
-    Entry("michaelis-menten", "vmax*x/(km + x)", ("vmax", "km"), bounds={"km": POSITIVE}, midpoint="km"),
+    Entry(
+        "sigmoid",
+        "bottom + (top-bottom)/(1 + 10^(hill*(x50 - x)))",
+        ("bottom", "top", "x50", "hill"),
+        "step",
+        conventions=(TOP_ABOVE,),
+        remedy=PLATEAU,
+    ),
+    Entry("michaelis-menten", "vmax*x/(km + x)", ("vmax", "km"), bounds={"km": POSITIVE}, remedy=PLATEAU),
     Entry("power", "a*x^b", ("a", "b"), "power_law", needs="power needs x ≥ 0"),
     Entry(
         "sine",
         "a*sin(2*pi*frequency*x + phase) + c",
         ("a", "frequency", "phase", "c"),
+        "wave",
         conventions=(
             ("-frequency", {"frequency": "-frequency", "phase": "pi - phase"}),
             ("-a", {"a": "-a", "phase": "phase + pi"}),

@@ -5,28 +5,26 @@ amplitudes may be 0, the data say nothing of those parameters.
 """
 
 from ...engine.device import SCALE, SHAPE, Curve, Vector, constant, local, select, summing
+from ...engine.maths import log
 from ...engine.residuals import robust_scale
 from ...engine.slots import DERIVATIVES, KINKED, ROBUST, P, loss, point, prepare
 from ...engine.sums import weigh
-from .search import AMPLITUDES, SEPARABLE
+from .search import AMPLITUDES, FEATURES, SEPARABLE
 
 BACKGROUND: int = constant("BACKGROUND")
 """The parameter that is a term by itself, or -1."""
-GAIN = 3.0
-"""The fall in χ² that each parameter must buy. Noise buys over 1, as the search picks its best feature."""
 
 
-def review(p: Vector, curve: Curve) -> int:
-    """1 for a flat curve."""
+def is_flat(p: Vector, curve: Curve) -> bool:
     free, count = 0, 0
     for a in range(P):
         if curve.lower[a] < curve.upper[a]:
             free, count = free | 1 << a, count + 1
     if free & AMPLITUDES == 0 or free & ~SEPARABLE == 0 or is_smooth(curve):
-        return 0
+        return False
     cost, level, weight, used = cost_and_mean(p, curve)
     if used <= count:
-        return 0
+        return False
     charged = count
     if BACKGROUND < 0:
         level, charged = 0.0, count + 1
@@ -35,7 +33,10 @@ def review(p: Vector, curve: Curve) -> int:
     noise = cost / (used - count)
     if ROBUST | KINKED:  # Outliers are no measure of the noise.
         noise = weight * loss(robust_scale(p, curve, count), 0.0, curve.tuning[SCALE], curve.tuning[SHAPE])[0]
-    return select(cost_of_level(level, curve) - cost < GAIN * charged * noise, 1, 0)
+    # About the fall in χ² that noise exceeds once in 300 curves. A feature has the pick of all the points,
+    # and few points give the noise's size only roughly.
+    luck = (6.0 + 2.0 * charged + 2.0 * FEATURES * log(1.0 + used / 4.0)) * (1.0 + 4.0 / (used - count))
+    return cost_of_level(level, curve) - cost < luck * noise
 
 
 @summing

@@ -12,13 +12,14 @@ from ...batch import Batch, Floats
 from ...engine.problem import Code, Fits, Problem, Status
 from ..base import Model, Remark
 from ..constraints import Constraints
-from .blueprint import WORK, WORK_WITH_WAVES, Blueprint, recipe
+from .blueprint import FLAT, WORK, WORK_WITH_WAVES, Blueprint, recipe
 from .families import Entry
 from .parse import Formula
 
 FrameWeights = Callable[[Floats], Floats]
 """From a curve's frame starts and ends, in two rows."""
-FLAT = "a flat line fits about as well"
+MANY_STEPS = 1_000
+"""A fit that was stopped sooner may only be unfinished."""
 
 
 class FormulaModel(Model):
@@ -83,14 +84,21 @@ class FormulaModel(Model):
         return empty | dict(batch.invalid) if empty else batch.invalid
 
     def remarks(self, problem: Problem, fits: Fits) -> list[Remark]:
-        flat = (fits.finding != 0) & (fits.status <= Status.UNDETERMINED)
+        finding = fits.finding
+        ended = (fits.status <= Status.UNDETERMINED) | (fits.iterations >= MANY_STEPS)
+        adrift = ended & (finding < 0) & (fits.status == Status.MAX_ITERATIONS)
+        flat = ended & (finding == FLAT)
         free = tuple(name for name in self.outputs if name not in self.constraints.fix)
-        remarks = [Remark(flat, FLAT, Status.UNDETERMINED, free)]
-        if name := self.entry.midpoint:
-            k = self.outputs.index(name)
-            loose = (fits.errors[k] > 0.5 * fits.values[k]) & ~flat
-            text = f"the error of {name} is over half of it: widen the doses, or --fix a plateau"
-            remarks.append(Remark(loose, text, Status.UNDETERMINED, (name,)))
+        remarks = [
+            Remark(adrift, "", Status.UNDETERMINED),
+            Remark(flat, "a flat line fits about as well", Status.UNDETERMINED, free),
+        ]
+        for bits in set(finding[finding > 0].tolist()):
+            loose = tuple(name for k, name in enumerate(self.outputs) if bits >> k & 1)
+            remarks.append(Remark(finding == bits, "", Status.UNDETERMINED, loose))
+        if self.entry.remedy:
+            unfixed = adrift | (finding > 0) | (fits.status == Status.UNDETERMINED)
+            remarks.append(Remark(unfixed & ~flat, self.entry.remedy))
         if self.entry.needs and np.nanmin(problem.batch.x[0], initial=math.inf) < 0:
             remarks.append(Remark(fits.status == Status.INVALID_START, self.entry.needs))
         return remarks

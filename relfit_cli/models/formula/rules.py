@@ -7,7 +7,9 @@ import math
 
 from ...engine.algebra import fill
 from ...engine.device import Curve, Vector, inline, larger, select, shifted, smaller, summing
+from ...engine.functions import atan2, cos, sin
 from ...engine.maths import exp, log
+from .spectrum import PEAKS, strongest
 
 FWHM_OF_BOX = 0.85
 """A peak's full width at half maximum, over the width of the box that fits it best."""
@@ -144,6 +146,37 @@ def dose_response(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
         notes[0], notes[1] = low, log(high / low)
     p[2], p[3] = notes[0] * exp((k + 0.5) / 7 * notes[1]), larger(10.0 / notes[1], 1.0)
     return k < 7
+
+
+def step(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
+    """Midpoints spread over x, for a gentle step and then a steep one."""
+    if k == 0:
+        notes[0], notes[1] = _extent(curve, curve.x, -math.inf)
+    span = notes[1] - notes[0]
+    p[2], p[3] = notes[0] + (k % 7 + 0.5) / 7 * span, select(k < 7, 4.0, 16.0) / span
+    return k < 14
+
+
+@summing
+def wave(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
+    """The spectrum's strong peaks, each with its phase. Under two cycles are left to the search."""
+    weights, centred = curve.work, shifted(curve.work, curve.n)
+    mean, total = 0.0, 0.0
+    for i in range(curve.n):
+        mean, total = mean + select(weights[i] > 0.0, weights[i] * curve.y[i], 0.0), total + weights[i]
+    for i in range(curve.n):
+        centred[i] = select(weights[i] > 0.0, weights[i] * (curve.y[i] - mean / total), 0.0)
+    if k == 0:
+        strongest(curve, centred, shifted(centred, curve.n), notes)
+    low, high = _extent(curve, curve.x, -math.inf)
+    if k == PEAKS or not notes[PEAKS + k] > 0.5 * notes[PEAKS] or notes[0] * (high - low) < 4.0 * math.pi:
+        return False
+    along, across = 0.0, 0.0
+    for i in range(curve.n):
+        angle = notes[k] * select(weights[i] > 0.0, curve.x[i], 0.0)
+        along, across = along + centred[i] * sin(angle), across + centred[i] * cos(angle)
+    p[1], p[2] = notes[k] / (2.0 * math.pi), atan2(across, along)
+    return True
 
 
 @summing

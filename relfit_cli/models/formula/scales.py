@@ -59,6 +59,23 @@ def draws(root: Node, linear: list[int]) -> list[Draw]:
     return found
 
 
+def scale_parameters(root: Node) -> frozenset[int]:
+    """Those that are a factor of a denominator, of a power's base or of a logarithm's argument."""
+    waiting = [
+        node.args[0]
+        for node in in_order([root])
+        if node.op in ("reciprocal", "log", "log2", "log10") or (node.op == "pow" and node.args[1].parameters)
+    ]
+    found = set()
+    while waiting:
+        node = waiting.pop()
+        if node.op == "parameter":
+            found.add(node.label)
+        elif node.op in ("mul", "neg", "pow", "sqrt"):
+            waiting += node.args[:1] if node.op == "pow" else node.args
+    return frozenset(found)
+
+
 def wave_row(root: Node) -> int:
     """The row of x along which the formula oscillates."""
     waves = [node for node in in_order([root]) if node.op in _WAVES and node.parameters]

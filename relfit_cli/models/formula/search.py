@@ -38,6 +38,11 @@ NEGATIVE_SHARE: float = constant("NEGATIVE_SHARE")
 WAVES: bool = constant("WAVES")
 SEARCHED: bool = constant("SEARCHED")
 RULED: bool = constant("RULED")
+FEATURES: int = constant("FEATURES")
+"""Peaks, steps and waves, each of which may lie anywhere."""
+CORNERED: bool = constant("CORNERED")
+HASTY: float = constant("HASTY")
+"""The first search ends at a probe that leaves this share of the variance. 0 where minima are many."""
 
 ONE_BY_ONE, AMEND, ALL_AT_ONCE = range(3)
 """Ways to place the terms: afresh, twice over; once, each beside the best fit's others; or together."""
@@ -61,7 +66,11 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
     trial, notes = local(P), local(NOTES)
     # Few points cannot show that a fit is poor, and cost little to fit again.
     tries = select(curve.n < 6 * P, TRIES_IF_FEW, TRIES)
-    if attempt >= select(verdict == SOUND, tries, TRIES_IF_POOR):
+    poor = verdict != SOUND or (FEATURES > 1 and attempt >= tries and _cancels(p, curve))
+    beyond = attempt - select(poor, TRIES_IF_POOR, tries)
+    if beyond >= 0:
+        if CORNERED:
+            return _nudge(curve, beyond, p)
         return False
     held = 0
     for k in range(P):
@@ -85,6 +94,34 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
 
 
 @inline
+def _cancels(p: Vector, curve: Curve) -> bool:
+    """Whether terms are far larger than their sum, as when a peak with a dip in it stands in for two."""
+    trial = local(P)
+    copy(p, trial, P)
+    clear(trial, curve, AMPLITUDES)
+    weigh_points(curve)
+    before, _, size = project(trial, curve, ~AMPLITUDES)
+    return size > 2.0 * before
+
+
+@inline
+def _nudge(curve: Curve, count: int, p: Vector) -> bool:
+    """A corner has a minimum between any two points, so each location moves on by a point, then back."""
+    for place in range(len(DRAWN)):
+        if ROLES[place] == LOCATION:
+            if 0 <= count < 2:
+                k, low, high = DRAWN[place], math.inf, -math.inf
+                for i in range(curve.n):
+                    at = drawn(k, p, curve, i, 1.0, 1.0)
+                    if curve.weight[i] > 0.0 and abs(at) < math.inf:
+                        low, high = min(low, at), max(high, at)
+                p[k] += (1 - 2 * count) * (high - low) / curve.n
+                return True
+            count -= 2
+    return False
+
+
+@inline
 def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
     trial, peaks = local(P), local(NOTES)
     seed, terms = curve.seed * 1009 + attempt, len(TERMS)
@@ -103,7 +140,7 @@ def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
         clear(p, curve, own)
         project(p, curve, held | own | waiting)
         project(p, curve, -1)
-        _survey(curve, peaks)
+        enough = _survey(curve, peaks) * select(attempt == 0, HASTY, 0.0)
         probes = select(way == ALL_AT_ONCE, JOINT_PROBES, PROBES[term]) * (2 + (curve.n > 128))
         waiting, best, probes = waiting & ~own, math.inf, (probes >> thinning + 1) + 1
         for probe in range(probes):
@@ -117,10 +154,12 @@ def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
             if probe > 0 or (way != AMEND and step < terms):
                 _draw(trial, curve, chosen, seed, step * 1024 + like, twin, peaks)
             best = judge(trial, curve, held | waiting, terms > 1 and attempt > 1, best, p)
+            if best < enough:
+                break
 
 
-def _survey(curve: Curve, peaks: Vector) -> None:
-    """From the residuals: their spectrum, and running sums by which locations are drawn.
+def _survey(curve: Curve, peaks: Vector) -> float:
+    """The residuals' sum of squares. Writes their spectrum, and running sums by which locations are drawn.
 
     Smoothing and a fourth power let a weak, narrow peak stand out from many points of noise.
     """
@@ -138,6 +177,7 @@ def _survey(curve: Curve, peaks: Vector) -> None:
         near = residuals[max(i - 1, 0)] + 1.5 * residuals[i] + residuals[min(i + 1, curve.n - 1)]
         square = select(weights[i] > 0.0, near * unit, 0.0) ** 2
         running[i] = total = total + square * square
+    return squares
 
 
 @inline
