@@ -12,7 +12,7 @@ from ...batch import Floats, Integers
 from ...errors import RelfitError
 from ...read import headers
 from ...read.bids import entities, is_bids_blood, sidecar
-from .blood import Recording
+from .assembly import Recording
 from .columns import BloodColumns, conversion, may_be_parent_fraction, may_be_ratio
 from .grouping import Key
 

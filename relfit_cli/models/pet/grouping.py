@@ -46,7 +46,7 @@ def groups_of(batch: Batch, keys: Sequence[str], rows: int) -> Iterator[Group]:
         yield Group(batch, np.arange(len(batch)), texts[0], batch.x[:rows, : lengths[0]])
         return
     members: dict[tuple[int, bytes], list[Integers]] = {}
-    for length in np.unique(lengths[lengths > 0]):
+    for length in sorted(set(lengths.tolist()) - {0}):
         curves = np.flatnonzero(lengths == length)
         begins = batch.x_start[curves]
         differs = np.diff(labels[curves]) != 0
@@ -56,9 +56,8 @@ def groups_of(batch: Batch, keys: Sequence[str], rows: int) -> Iterator[Group]:
             differs |= (x[:, 1:] != x[:, :-1]).any(axis=(0, 2))
         for run in np.split(curves, np.flatnonzero(differs) + 1):
             begin = batch.x_start[run[0]]
-            members.setdefault((labels[run[0]], batch.x[:rows, begin : begin + length].tobytes()), []).append(
-                run
-            )
+            content = batch.x[:rows, begin : begin + length].tobytes()
+            members.setdefault((labels[run[0]], content), []).append(run)
     for (label, content), runs in members.items():
         yield Group(batch, np.concatenate(runs), texts[label], np.frombuffer(content).reshape(rows, -1))
 

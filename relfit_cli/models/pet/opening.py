@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ... import losses
@@ -12,13 +10,11 @@ from ...batch import Curves, Description, Request, Source
 from ...errors import RelfitError, UsageError
 from ...options import Options
 from ...read import bids, headers
-from ...read.conventions import is_image
 from . import relatives
-from .blood import Blood, Recording, assemble
-from .blood_files import read_blood
-from .columns import BloodColumns, are_incomparable, becquerels_per_ml, conversion
+from .blood_scans import with_blood_columns, with_blood_files
+from .columns import BloodColumns, becquerels_per_ml
 from .frames import HALF_LIVES, Clock, Weighting, half_life_of, has_unequal_frames, isotope_named
-from .scans import ColumnScans, Scan, Scans, scan_name
+from .scans import Scan
 from .study import Study
 
 
@@ -65,27 +61,16 @@ def open_study(
     clock = _clock(model, source, description, options)
     tissue_unit = _tissue_unit(source, description, sidecar)
 
-    if by_reference and (description.layout == "image" or is_image(Path(pet.reference or ""))):
-        from .reference_scans import masked_reference
+    if pet.reference is not None:
+        from .reference_scans import with_reference
 
-        assert pet.reference is not None
-        # No key of a voxel or a region is that path, so no curve is the reference itself.
-        study = Study(
-            masked_reference(source, clock, pet.reference), clock, (description.keys.names[0], pet.reference)
-        )
-        study.said.append(f"reference: the mean curve within {pet.reference}")
-    elif by_reference:
-        from .reference_scans import reference_scans
-
-        assert pet.reference is not None
-        scans, column = reference_scans(curves, clock, pet.reference, source.name)
-        study = Study(scans, clock, (column, pet.reference), said=[f"reference: {column} {pet.reference}"])
+        study = with_reference(source, curves, clock, pet.reference)
     elif files:
-        study = _with_blood_files(files, description, clock, tissue_unit, options)
+        study = with_blood_files(files, description, clock, tissue_unit, options)
     else:
-        study = _with_blood_columns(source, columns, description, clock, tissue_unit, options)
+        study = with_blood_columns(source, columns, description, clock, tissue_unit, options)
 
-    study.delay, study.needs_rise = 0.0 if by_reference else pet.delay, needs_rise
+    study.needs_rise = needs_rise
     _weigh(study, curves, options, half_life, sidecar)
     if then or (not by_reference and (pet.delay is None or not source.streamed)):
         study.survey(curves, then and partial(then, study))
@@ -134,79 +119,6 @@ def _tissue_unit(source: Source, description: Description, sidecar: dict[str, An
             f"{source.name} has curves in {' and '.join(sorted(units))}. Convert them to one unit."
         )
     return units.pop() if len(units) == 1 else None
-
-
-def _scale(study: Study, blood_unit: str | None, tissue_unit: str | None, options: Options) -> float:
-    declared = [
-        f"{what} is declared in {unit}"
-        for what, unit in (("blood", blood_unit), ("tissue", tissue_unit))
-        if unit
-    ]
-    if options.pet.blood_scale is not None:
-        study.units = f" (with blood × {options.pet.blood_scale:g})"
-        study.said.append(f"blood multiplied by {options.pet.blood_scale:g}")
-        return options.pet.blood_scale
-    study.units = f" ({', '.join(declared)})" if declared else ""
-    if are_incomparable(blood_unit, tissue_unit):
-        raise RelfitError(
-            f"Blood in {blood_unit} cannot be converted to the tissue's {tissue_unit}. Give --blood-scale F."
-        )
-    scale = conversion(blood_unit, tissue_unit)
-    if scale != 1:
-        study.said.append(f"blood converted from {blood_unit} to {tissue_unit}")
-    return scale
-
-
-def _with_blood_files(
-    files: list[Path], description: Description, clock: Clock, tissue_unit: str | None, options: Options
-) -> Study:
-    assert description.time_unit is not None
-    tables = read_blood(files, description.keys.names, options.reading.time_unit or description.time_unit)
-    known: dict[tuple[str, ...], Scan] = {}
-    names = " and ".join(file.name if isinstance(file, Path) else "the table given" for file in files)
-    study = Study(Scans(tables.keys, known, f"{names} has no blood for this scan"), clock)
-    study.said.append(
-        f"blood from {names}" + (f", joined on {', '.join(tables.keys)}" if tables.keys else "")
-    )
-    study.said += tables.assumptions
-    scale = _scale(study, tables.unit, tissue_unit, options)
-
-    def blood(recordings: list[Recording]) -> Blood:
-        made = assemble(recordings)
-        return replace(made, plasma=made.plasma * scale, whole=made.whole * scale)
-
-    for key, recordings in tables.recordings.items():
-        known[key] = Scan.of(scan_name(tables.keys, key), partial(blood, recordings))
-    return study
-
-
-def _with_blood_columns(
-    source: Source,
-    columns: BloodColumns,
-    description: Description,
-    clock: Clock,
-    tissue_unit: str | None,
-    options: Options,
-) -> Study:
-    if not set(columns.used) <= set(description.x_names):
-        raise RelfitError(
-            f"{source.name} has one value of {columns.used[0]} a curve. Give the blood as --blood FILE."
-        )
-    rows: list[tuple[int, float] | None] = []
-    study = Study(ColumnScans(tuple(description.keys.names), clock, rows), clock)
-    study.said.append(
-        f"blood from {' and '.join(columns.used)} in the input" + ", at mid-frame" * clock.framed
-    )
-    unit = headers.parse(columns.plasma or columns.whole or "").unit
-    scale = _scale(study, unit, tissue_unit, options)
-    for name in columns.plasma, columns.whole:
-        rows.append(
-            (description.x_names.index(name), scale * conversion(headers.parse(name).unit, unit))
-            if name
-            else None
-        )
-    rows.append((description.x_names.index(columns.parent), 1) if columns.parent else None)
-    return study
 
 
 def _asked_half_life(options: Options) -> float | None:

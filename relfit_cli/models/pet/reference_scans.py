@@ -16,9 +16,21 @@ from .blood import from_reference
 from .frames import Clock
 from .grouping import Key, distinct_keys, is_named
 from .scans import Scan, Scans, scan_name
+from .study import Study
 
 
-def masked_reference(source: Source, clock: Clock, mask: str) -> Scans:
+def with_reference(source: Source, curves: Curves, clock: Clock, name: str) -> Study:
+    if curves.description.layout == "image" or is_image(Path(name)):
+        # No key of a voxel or a region is that path, so no curve is the reference itself.
+        scans, column = _masked(source, clock, name), curves.description.keys.names[0]
+        said = f"reference: the mean curve within {name}"
+    else:
+        scans, column = _named(curves, clock, name, source.name)
+        said = f"reference: {column} {name}"
+    return Study(scans, clock, (column, name), said=[said])
+
+
+def _masked(source: Source, clock: Clock, mask: str) -> Scans:
     """An image's one scan, whose reference region is a mask."""
     if not isinstance(source, ImageSource):
         raise UsageError(
@@ -32,7 +44,7 @@ def masked_reference(source: Source, clock: Clock, mask: str) -> Scans:
     return Scans((), {(): Scan.of("", partial(from_reference, clock.frames(x), values))}, "")
 
 
-def reference_scans(curves: Curves, clock: Clock, name: str, source: str) -> tuple[Scans, str]:
+def _named(curves: Curves, clock: Clock, name: str, source: str) -> tuple[Scans, str]:
     """Finds the curves of this name in one pass. Also returns the key column that has the name."""
     keys = tuple(curves.description.keys.names)
     found: dict[str, list[tuple[Key, Floats, Floats]]] = {}
@@ -48,17 +60,13 @@ def reference_scans(curves: Curves, clock: Clock, name: str, source: str) -> tup
                     (row, batch.x[:2, begin : begin + last - first].copy(), values)
                 )
     if not found:
-        examples = (
-            ", ".join(dict.fromkeys(map(str, tables[0][keys[-1]][:6].to_pylist()))) if keys and tables else ""
+        examples = dict.fromkeys(map(str, tables[0][keys[-1]][:6].to_pylist())) if keys and tables else ()
+        remedy = (
+            f"Name one of its curves, such as {', '.join(examples)}"
+            if examples
+            else "Give its curves a key column"
         )
-        raise RelfitError(
-            f"--reference: {source} has no curve named {name!r}. "
-            + (
-                f"Name one of its curves, such as {examples}."
-                if examples
-                else "Give its curves a key column."
-            )
-        )
+        raise RelfitError(f"--reference: {source} has no curve named {name!r}. {remedy}.")
     column = min(found, key=lambda key: (key != "curve", len(found[key])))
     references = found[column]
 

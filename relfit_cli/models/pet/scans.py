@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from ...arrow import from_numpy, from_texts, to_floats
-from .blood import Blood, Recording, UnusableBlood, assemble
+from .assembly import Recording, assemble
+from .blood import Blood, UnusableBlood
 from .frames import Clock
 from .grouping import Group, Key, distinct_keys
 from .survey import Survey

@@ -98,7 +98,7 @@ class Study:
         return parts
 
     def assumptions(self) -> list[str]:
-        scans = [scan for scan in self.scans.met.values() if scan.posed]
+        scans = self._posed()
         steps = dict.fromkeys(step for scan in scans if scan.blood for step in scan.blood.steps)
         phrases = [*self.said, *steps]
         if scans and not self.reference:
@@ -107,7 +107,7 @@ class Study:
         return phrases
 
     def record(self) -> dict[str, Any]:
-        scans = [scan for scan in self.scans.met.values() if scan.posed]
+        scans = self._posed()
         delays = {scan.name: scan.delay for scan in scans}
         return {
             "minutes_per_unit": self.clock.minutes,
@@ -127,6 +127,9 @@ class Study:
     def groups(self, batch: Batch) -> Iterator[Group]:
         rows = len(batch.x) if isinstance(self.scans, ColumnScans) else 1 + self.clock.framed
         return groups_of(batch, self.scans.keys, rows)
+
+    def _posed(self) -> list[Scan]:
+        return [scan for scan in self.scans.met.values() if scan.posed]
 
     def _parts(self, batch: Batch, invalid: dict[int, str]) -> Iterator[Part]:
         for group in self.groups(batch):

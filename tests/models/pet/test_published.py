@@ -6,7 +6,7 @@ import pytest
 
 import relfit_cli
 from relfit_cli.errors import RelfitError
-from relfit_cli.models.pet.blood import assemble
+from relfit_cli.models.pet.assembly import assemble
 from relfit_cli.models.pet.blood_files import read_blood
 from relfit_cli.models.pet.relatives import blood_files
 
