@@ -1,4 +1,4 @@
-"""The PET models against each other, and the time that a cohort spends on each scan."""
+"""The PET models against each other, the time that a cohort spends on each scan, and VT's coverage."""
 
 import tempfile
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import relfit_cli
 from relfit_cli.simulate.tacs import EDGES, Input, Voxels, write_tacs
 
 from .measure import RELFIT, command, show
@@ -59,11 +60,31 @@ def cohort(folder):
         f"{SCANS:,} scans of {REGIONS} regions with fitted delays, a scan",
         1000 * took / SCANS,
         "ms",
-        at_most=20,
+        at_most=5,
     )
+
+
+def coverage(folder):
+    """Of VT's 95% intervals among the voxels that are ok. Their k4 runs down to 0, where VT has no end."""
+    path = folder / "some.parquet"
+    for counts in 2_000, 20_000, 200_000:
+        write_tacs(path, 6_000, counts, 2)
+        truth = pd.read_csv(folder / "some.truth.csv").VT
+        for options in {}, {"isotope": "none"}, {"loss": "poisson"}, {"loss": "poisson", "isotope": "none"}:
+            found = relfit_cli.fit(path, residuals=False, **options).parameters
+            sound = found.status == "ok"
+            held = ((found.VT - truth).abs() < 1.96 * found.VT_se)[sound]
+            typed = "".join(f" --{name} {value}" for name, value in options.items())
+            show(
+                f"VT covered, {counts:,} counts{typed}",
+                100 * held.mean(),
+                "%",
+                detail=f"{sound.mean():.0%} ok",
+            )
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         models(Path(folder))
         cohort(Path(folder))
+        coverage(Path(folder))

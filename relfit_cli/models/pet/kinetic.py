@@ -18,6 +18,7 @@ from ..constraints import Bounds
 from .basis import tabulate
 from .model import PetModel, PetProblem
 from .opening import open_study
+from .study import Part
 
 FASTEST = 4.0
 """The usual limit of a rate, per minute. What is faster cannot be told from blood."""
@@ -53,6 +54,7 @@ class Outcome:
 class KineticModel(PetModel):
     fastest = FASTEST
     """The end of the basis table."""
+    _last_table: tuple[object, Floats] | None = None
 
     @classmethod
     def build(cls, source: Source, options: Options) -> tuple[Model, Curves]:
@@ -75,12 +77,19 @@ class KineticModel(PetModel):
 
     def pose(self, batch: Batch) -> Problem:
         batch, parts = self.study.pose(batch)
-        tables = [tabulate(part.blood, part.frames, part.scan.delay, self.fastest) for part in parts]
+        tables = [self._table(part) for part in parts]
         starts = np.zeros(len(batch), np.int64)
         for part, start in zip(parts, np.cumsum([0, *map(len, tables)]), strict=False):
             starts[part.group.curves] = start
         given, lower, upper = self.limits(batch)
         return PetProblem(batch, given, lower, upper, np.concatenate([*tables, np.zeros(8)]), starts, parts)
+
+    def _table(self, part: Part) -> Floats:
+        """An image's batches all need the same one, so the last is kept."""
+        key, last = (part.scan, part.scan.delay, part.group.x.tobytes()), self._last_table
+        if last is None or last[0] != key:
+            self._last_table = last = key, tabulate(part.blood, part.frames, part.scan.delay, self.fastest)
+        return last[1]
 
     def allowed(self, defaults: Bounds) -> dict[str, tuple[float, float]]:
         """The bounds of all these parameters, a fixed one's included. Refuses values that mean nothing."""
