@@ -36,6 +36,7 @@ from .slots import (
     STATE,
     SYSTEM,
     P,
+    crop,
     magnitude,
     point,
     prepare,
@@ -47,7 +48,7 @@ from .slots import (
     tune,
 )
 from .stages import Extent
-from .sums import evaluate
+from .sums import evaluate, total_cost
 from .task import (
     CAUSE,
     COST,
@@ -144,13 +145,20 @@ def fit(whole: Curve, settings: Settings, scratch: Vector, row: Vector, p: Vecto
     if COMPONENTS * used < free:
         return Status.TOO_FEW_POINTS.value
 
-    extent = Extent(used, free, magnitude(curve) if CLOUD else max(-low, high))
+    uncropped, kept = curve, 0
+    if ROBUST:
+        kept = crop(curve, spare)
+        curve = reweighted(curve, spare if kept else weight, curve.tuning)
+    extent = Extent(kept or used, free, magnitude(curve) if CLOUD else max(-low, high))
     best = search(p, curve, settings, extent, spare, system, factor, measures)
     if best.cost == math.inf:
         row[CAUSE] = Cause.NO_START.value
         return Status.INVALID_START.value
     report(p, p, curve, shifted(row, VALUES))
     row[COST], row[ITERATIONS] = best.cost, best.steps
+    if kept:
+        row[COST] = total_cost(p, uncropped)
+        measure(p, uncropped, measures)
     row[RMSE], row[SPREAD] = math.sqrt(measures[SQUARES] / used), measures[RANGE]
     row[FINAL_SCALE], row[RANK] = curve.tuning[SCALE], rank(factor) if best.converged else free
     row[SIZE] = extent.size
@@ -159,7 +167,7 @@ def fit(whole: Curve, settings: Settings, scratch: Vector, row: Vector, p: Vecto
     freedom = COMPONENTS * used - row[RANK]
     row[DISPERSION] = 1.0 if settings.absolute else (measures[CHI_SQUARE] / freedom if freedom else math.nan)
     if held:
-        row[HOLDOUT_RMSE] = held_out_error(p, whole, weight, spare)
+        row[HOLDOUT_RMSE] = held_out_error(p, whole, weight, whole.work)
     status = Status.MAX_ITERATIONS.value
     if best.converged:
         status = find_errors(p, curve, extent, system, factor, measures, row)

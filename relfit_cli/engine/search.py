@@ -67,7 +67,7 @@ def search(
             more = False
         else:
             more = start(curve, attempt, verdict, trial)
-        if ROBUST:
+        if ROBUST and not CLOUD:
             if not more and best.cost < math.inf:
                 copy(p, trial, STATE)
                 more = polled = consensus(trial, curve, extent.used, extent.free, extent.size, spare)

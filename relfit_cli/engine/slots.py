@@ -62,6 +62,15 @@ def setup(curve: Curve) -> int:
 
 
 @slot
+def crop(curve: Curve, weight: Vector) -> int:
+    """For a cloud under a robust loss: writes weights that leave out its clutter, and counts the points kept.
+
+    0 keeps them all. The cost and the measures of the residuals are those of all points either way.
+    """
+    return 0
+
+
+@slot
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
     """Writes start number `attempt` to `p`, or returns False when no further one is worth its time.
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...batch import Floats
-from ...engine.device import Curve, Vector, inline, select, shifted
+from ...engine.device import SCALE, Curve, Vector, inline, select, shifted
 from ...engine.slots import P
 from . import sphere
 from .cloud import AXES, PLACED
@@ -31,7 +31,8 @@ def distance(radius: float, at: Triple, by_size: Vector) -> tuple[float, Triple]
 
 @inline
 def in_two_steps(curve: Curve) -> bool:
-    return SQUARES and curve.table[PLACED] == 0.0
+    """A jury, which has a scale, is not held to the plane of the whole cloud."""
+    return SQUARES and curve.table[PLACED] == 0.0 and curve.tuning[SCALE] == 0.0
 
 
 def guess(points: Curve, centroid: Triple, frame: Frame, k: int, sizes: Vector) -> tuple[Triple, Frame]:

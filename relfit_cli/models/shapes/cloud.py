@@ -8,7 +8,8 @@ from .geometry import WORLD, ZERO, Frame, Triple, eigen, into, load, moved, out_
 from .slots import CENTRED, SHIFTS, SPAN, SPATIAL
 
 # Places in `memo`. The fit's coordinates are measured from ORIGIN. LIMITS are the user's, on a centre.
-ORIGIN, CENTROID, VARIANCES, AXES, LIMITS, MEMO = 0, 3, 6, 9, 18, 24
+# Under a robust loss, `crop` leaves its FINDING, and the shape that it FOUND.
+ORIGIN, CENTROID, VARIANCES, AXES, LIMITS, FINDING, FOUND = 0, 3, 6, 9, 18, 24, 25
 # Places in `table`, which holds what the user said of the pose, or NaN.
 ANCHOR, HEADING, PLACED, TABLE = 0, 3, 12, 13
 
@@ -16,7 +17,9 @@ OUT_OF_RANGE = 4
 """A refusal by `setup`. Those from 1 to 3 are the first dimension that the cloud lacks."""
 
 SUBSET = 256
-ROOM = 5 * SUBSET
+ROWS = 5
+"""Of a subset: its coordinates, weights and y."""
+ROOM = ROWS * SUBSET
 GOLDEN = (math.sqrt(5) - 1) / 2
 ROUNDING = 4e-15
 
@@ -67,6 +70,11 @@ def principal(curve: Curve) -> tuple[Triple, Triple, Frame]:
     return centroid, variances, axes
 
 
+def thickness_of(points: Curve) -> float:
+    """The variance along the last dimension that the shape needs."""
+    return principal(points)[1][SPAN - 1]
+
+
 def setup(curve: Curve) -> int:
     centroid, variances, axes = principal(curve)
     memo = curve.memo
@@ -112,6 +120,7 @@ def magnitude(curve: Curve) -> float:
     return math.sqrt(max(curve.memo[VARIANCES], 0.0))
 
 
+@summing
 def present(curve: Curve) -> int:
     count = 0
     for i in range(curve.n):
@@ -119,22 +128,20 @@ def present(curve: Curve) -> int:
     return count
 
 
-def subset(curve: Curve, room: Vector) -> Curve:
-    """Up to SUBSET points that have weight, one from each equal run of them, copied to ROOM numbers."""
+def subset(curve: Curve, size: int, room: Vector) -> Curve:
+    """Up to `size` points that have weight, one from each equal run of them, copied to ROWS·size numbers."""
     used = present(curve)
-    if used == curve.n and used <= SUBSET:
+    if used == curve.n and used <= size:
         return curve
-    count, i, rank = min(used, SUBSET), -1, -1
+    count, i, rank = min(used, size), -1, -1
     for j in range(count):
         # The place within a run varies, or the subset could fall in step with a scanner's lines.
-        wanted = int((j + j * GOLDEN - floor(j * GOLDEN)) * used / count)
+        wanted = j if count == used else int((j + j * GOLDEN - floor(j * GOLDEN)) * used / count)
         if used == curve.n:
             i = rank = wanted
         while rank < wanted:
             i += 1
             rank += curve.weight[i] > 0.0
-        room[j], room[SUBSET + j], room[2 * SUBSET + j] = position(curve, i)
-        room[3 * SUBSET + j], room[4 * SUBSET + j] = curve.weight[i], 0.0
-    return altered(
-        curve, count, shifted(room, 4 * SUBSET), shifted(room, 3 * SUBSET), room, SUBSET, curve.tuning
-    )
+        room[j], room[size + j], room[2 * size + j] = position(curve, i)
+        room[3 * size + j], room[4 * size + j] = curve.weight[i], 0.0
+    return altered(curve, count, shifted(room, 4 * size), shifted(room, 3 * size), room, size, curve.tuning)

@@ -9,14 +9,14 @@ import numpy as np
 
 from ... import losses
 from ...batch import Batch, Curves, Floats, Request, Source
-from ...engine.problem import Cause, Code, Fits, Problem, Status
+from ...engine.problem import Code, Fits, Problem, Status
 from ...options import Options
 from ..base import Model, Remark
 from ..constraints import Constraints
 from .cloud import OUT_OF_RANGE
+from .findings import CROPPED, FLAT, INDISTINCT, LOST_IN_NOISE, MISSHAPEN, PULLED
 from .hints import Hints
 from .recipe import recipe, variants
-from .review import FLAT, LOST_IN_NOISE
 from .shape import Shape
 
 _FLAT = ("all points are the same", "the points lie on one line", "the points lie in one plane")
@@ -54,7 +54,7 @@ class ShapeModel(Model):
             arguments,
             shape.parameters,
             len(shape.outputs),
-            carried=9 if shape.turns else 0,
+            carried=shape.carried,
             components=1 + shape.space_curve,
         )
 
@@ -71,34 +71,39 @@ class ShapeModel(Model):
         shape, name = self.shape, self.name
         causes = [f"{_FLAT[span]}, which fixes no {name}{_INSTEAD[span]}" for span in range(shape.span)]
         remarks = [
-            Remark(
-                fits.refusal == span + 1,
-                cause,
-                Status.TOO_FEW_POINTS,
-            )
+            Remark(fits.refusal == span + 1, cause, Status.TOO_FEW_POINTS)
             for span, cause in enumerate(causes)
         ]
         remarks.append(
             Remark(fits.refusal == OUT_OF_RANGE, "the cloud's size is not 1e-60 to 1e60; rescale it")
         )
-        flat, lost = fits.finding == FLAT, fits.finding == LOST_IN_NOISE
-        flatter = ("point", "line", "plane")[shape.span - 1]
-        clutter = "" if self.robust else ", or use --loss cauchy if there is clutter"
-        open_ended = [
-            (
-                flat,
-                f"a {flatter} fits about as well as any {name}; measure more of it{clutter}",
-            ),
-            (lost, f"the scatter allows quite another {name}; measure more of it{clutter}"),
-        ]
-        # After a descent that diverged, the residuals are no scatter.
-        settled = fits.cause != Cause.DIVERGED
+        # Short of the optimum, the residuals are no scatter.
+        finding = np.where(fits.status <= Status.UNDETERMINED, fits.finding, 0)
+        doubts = self._doubts()
         remarks += [
-            Remark(where & settled, text, Status.UNDETERMINED, self.outputs) for where, text in open_ended
+            Remark(finding == k, text, Status.UNDETERMINED, self.outputs) for k, text in doubts.items()
         ]
+        remarks.append(
+            Remark(
+                (finding == CROPPED) & (fits.status == Status.OK), f"clutter far from the {name} was left out"
+            )
+        )
+        described = (finding == 0) | (finding == CROPPED)
         for loose in self._loose(fits):
-            remarks.append(replace(loose, where=loose.where & ~(flat | lost), status=Status.UNDETERMINED))
+            remarks.append(replace(loose, where=loose.where & described, status=Status.UNDETERMINED))
         return remarks
+
+    def _doubts(self) -> dict[int, str]:
+        name, flatter = self.name, ("point", "line", "plane")[self.shape.span - 1]
+        clutter = "crop the cloud" if self.robust else "use --loss cauchy"
+        more = f"measure more of it, or {clutter} if there is clutter"
+        return {
+            FLAT: f"a {flatter} fits about as well as any {name}; {more}",
+            LOST_IN_NOISE: f"the scatter allows quite another {name}; {more}",
+            MISSHAPEN: f"the points do not lie on one {name}; fit another shape, or {clutter}",
+            INDISTINCT: f"no {name} stands out from the other points; crop the cloud, or fit another shape",
+            PULLED: f"clutter has pulled the {name} away; use --loss cauchy",
+        }
 
     def _loose(self, fits: Fits) -> Iterator[Remark]:
         """Where an error is so large that it no longer describes what the cloud allows."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import algebraic, cloud, pose, review, search
+from . import algebraic, cloud, clutter, pose, review, search
 from .circle import CIRCLE, FLAT_CIRCLE
 from .cone import CONE
 from .cylinder import CYLINDER
@@ -18,7 +18,7 @@ SHAPES = (SPHERE, CIRCLE, FLAT_CIRCLE, PLANE, LINE, CYLINDER, CONE, TORUS, ELLIP
 """Shapes of one name differ in their number of coordinates, the preferred one first."""
 
 _SHARED = (
-    *(cloud.setup, cloud.magnitude, search.start, search.sample_start),
+    *(cloud.setup, cloud.magnitude, search.start, clutter.crop),
     *(pose.prepare, pose.point, pose.report, pose.relocate, review.review),
 )
 
@@ -32,8 +32,7 @@ def recipe(name: str, dimensions: int, squares: bool) -> dict[str, Any]:
     return {
         "terms": algebraic.revolution,
         **{function.__name__: function for function in (*_SHARED, *shape.compiled)},
-        "MEMO": cloud.MEMO,
-        "ROWS": dimensions,
+        "MEMO": cloud.FOUND + shape.parameters + shape.carried,
         "SAMPLE": shape.sample or shape.parameters // (1 + shape.space_curve),
         "POLISH": 8 if shape.scanned else 2,
         "SPATIAL": dimensions == 3,

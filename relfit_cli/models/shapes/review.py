@@ -1,4 +1,4 @@
-"""Finds a shape that only the noise determines.
+"""Finds a fit whose standard errors do not describe it: one that clutter or the noise has made.
 
 A noisy ring seems to fix a sphere, with small standard errors, because the derivatives are taken at the noisy
 points. Noise of the residuals' size adds a matrix N to the information A. In a direction where A is hardly
@@ -8,80 +8,98 @@ more than N, the cloud itself says nothing. The plainest case is a cloud no thic
 import math
 
 from ...engine.algebra import copy, forward
-from ...engine.consensus import WIDE
 from ...engine.device import SCALE, SHAPE, Curve, Vector, local, select, summing
 from ...engine.factor import factorise
 from ...engine.residuals import INLIER_SCALES, robust_scale
-from ...engine.slots import COMPONENTS, DERIVATIVES, KINKED, PP, ROBUST, SYSTEM, P, loss, point, prepare
-from ...engine.sums import accumulate, evaluate
-from ...engine.task import reweighted
-from .cloud import ORIGIN, PLACED, ROOM, SUBSET, VARIANCES, magnitude, present, principal, subset
-from .search import misfit
+from ...engine.slots import (
+    COMPONENTS,
+    DERIVATIVES,
+    KINKED,
+    PP,
+    ROBUST,
+    STATE,
+    SYSTEM,
+    P,
+    loss,
+    point,
+    prepare,
+)
+from ...engine.sums import accumulate
+from .cloud import FINDING, ORIGIN, PLACED, ROOM, SUBSET, VARIANCES, magnitude, present, subset, thickness_of
+from .consensus import JURY, JURY_ROOM, NEAR, empanel, poll, within
+from .findings import FLAT, LOST_IN_NOISE, MISSHAPEN, PULLED
+from .scatter import freedom, misfit, misshapen, powers, suspect
 from .slots import INTRICATE, LENGTHS, SHIFTS, SPAN, SPATIAL, TURNS
 
-FLAT, LOST_IN_NOISE = 1, 2
-LEAST_LENGTH = 3.0
-"""In residuals. A Gaussian blur about a line fits a cylinder of radius 1.9, and a blob a sphere of 2.4."""
+FEW = 16
+"""With fewer points the errors are large and speak for themselves, so the verdicts are milder."""
+LEAST_LENGTH, LEAST_LENGTH_OF_FEW = 4.5, 3.0
+"""In residuals. A Gaussian blob fits a sphere of radius 2.4, and points that fill a ball one of 3.9."""
 WIDEST_MARGIN = 2.0
-"""With few points the errors are large, and speak for themselves."""
 ROUNDING = 1e-13
 """Residuals below this share of the cloud's size are no noise, and leave the verdict to the rank of A."""
+FORM = 0.01
+"""A departure below this share of the cloud's thickness is an error of form, to be measured."""
+PULL = 4.0
+"""In standard errors of the fit without the clutter."""
 
 
 def review(p: Vector, curve: Curve) -> int:
-    points = subset(curve, local(ROOM))
-    thickness = curve.memo[VARIANCES + SPAN - 1]
-    if ROBUST | KINKED:
-        points = inliers(p, points, local(SUBSET))
-        thickness = principal(points)[1][SPAN - 1]
-    mean_square = misfit(p, points)
-    noise = scatter(mean_square, points)[0]
-    if not noise > (ROUNDING * magnitude(curve)) ** 2:
+    room, weight = local(ROOM), local(SUBSET)
+    points, thickness = subset(curve, SUBSET, room), curve.memo[VARIANCES + SPAN - 1]
+    if ROBUST:
+        points = within(p, points, INLIER_SCALES * curve.tuning[SCALE], weight)
+        thickness = thickness_of(points)
+        square = misfit(p, points)
+        return judge(p, points, square, thickness, points) or int(curve.memo[FINDING])
+    square, fourth = powers(p, curve)
+    if square > FORM * FORM * thickness and suspect(p, points, square, fourth, thickness):
+        if present(points) >= FEW and is_pulled(p, curve):
+            return PULLED
+    if KINKED:
+        points = within(p, points, INLIER_SCALES * robust_scale(p, points, min(P, points.n - 1)), weight)
+        square, thickness = misfit(p, points), thickness_of(points)
+    return judge(p, points, square, thickness, points if KINKED else curve)
+
+
+def is_pulled(p: Vector, curve: Curve) -> bool:
+    """Whether many of the points lie on a shape that the fit has missed."""
+    rival, room, weight = local(STATE), local(JURY_ROOM), local(JURY)
+    jury = empanel(curve, room)
+    copy(p, rival, STATE)
+    band = poll(rival, jury, True)[0]
+    inliers = within(rival, jury, NEAR * band, weight)
+    square = misfit(rival, inliers)
+    by_chance = PULL * PULL * P * square / freedom(inliers)
+    return misfit(p, inliers) - square > max(by_chance, FORM * FORM * thickness_of(inliers))
+
+
+def judge(p: Vector, points: Curve, square: float, thickness: float, whole: Curve) -> int:
+    """From the mean square residual and the thickness of `whole`, of which `points` are a subset."""
+    count, spare = present(whole), freedom(whole)
+    noise = square * count / (COMPONENTS * spare)
+    if not (spare > 0.0 and noise > (ROUNDING * magnitude(points)) ** 2):
         return 0
-    if thickness < 10.0 * noise and curve.table[PLACED] == 0.0:
-        judged = points if ROBUST | KINKED else curve
-        closer_noise, margin = scatter(misfit(p, judged), judged)
-        if thickness < margin * closer_noise:
-            return FLAT
-    residual = math.sqrt(mean_square / COMPONENTS)
+    # The logarithms of two estimates of one variance differ with a standard deviation of 2 / √spare.
+    margin = min(WIDEST_MARGIN, math.exp(6.0 / math.sqrt(spare))) * (1.0 - SPAN / count)
+    if thickness < margin * noise and points.table[PLACED] == 0.0:
+        return FLAT
+    if spare < count and misshapen(p, points, square, thickness):
+        return MISSHAPEN
+    least = select(count < FEW, LEAST_LENGTH_OF_FEW, LEAST_LENGTH) * math.sqrt(square / COMPONENTS)
     for a in range(SHIFTS + TURNS, SHIFTS + TURNS + LENGTHS):
-        if curve.lower[a] < curve.upper[a] and p[a] < LEAST_LENGTH * residual:
+        if points.lower[a] < points.upper[a] and p[a] < least:
             return LOST_IN_NOISE
     # A sphere, circle, plane or line has no way to be degenerate but to be thin.
     if INTRICATE:
-        if noise_share(p, points, math.sqrt(noise)) > 0.5:
+        if noise_share(p, empanel(points, local(JURY_ROOM)), math.sqrt(noise)) > 0.5:
             return LOST_IN_NOISE
     return 0
-
-
-def inliers(p: Vector, points: Curve, weight: Vector) -> Curve:
-    scale = points.tuning[SCALE]
-    if KINKED:
-        scale = robust_scale(p, points, min(P, points.n - 1))
-    evaluate(p, points, weight)
-    for i in range(points.n):
-        weight[i] = select(abs(weight[i]) <= INLIER_SCALES * scale, points.weight[i], 0.0)
-    return reweighted(points, weight, points.tuning)
-
-
-def scatter(mean_square: float, points: Curve) -> tuple[float, float]:
-    """The variance of the noise, and the share of it that a flat cloud's thickness may reach by chance."""
-    count = freedom = float(present(points))
-    for a in range(P):
-        freedom -= select(points.lower[a] < points.upper[a], 1.0 / COMPONENTS, 0.0)
-    # The logarithms of two such estimates differ with a standard deviation of 2 / √freedom.
-    margin = min(WIDEST_MARGIN, math.exp(6.0 / math.sqrt(freedom))) * (1.0 - SPAN / count)
-    return select(freedom > 0.0, mean_square * count / (COMPONENTS * freedom), 0.0), margin
 
 
 def noise_share(p: Vector, points: Curve, deviation: float) -> float:
     """The trace of A⁻¹·N, which is about 1 for each direction that is known from noise alone."""
     system, factor, root, ridge, free = local(SYSTEM), local(PP), local(PP), local(P), local(P)
-    wide = local(3)
-    # With so wide a scale every point has the same curvature, as under least squares.
-    copy(points.tuning, wide, 3)
-    wide[SCALE] = WIDE * magnitude(points)
-    points = reweighted(points, points.weight, wide)
     for a in range(P):
         ridge[a], free[a] = 0.0, select(points.lower[a] < points.upper[a], 1.0, 0.0)
     accumulate(p, points, 0, points.n, system)
@@ -90,7 +108,7 @@ def noise_share(p: Vector, points: Curve, deviation: float) -> float:
     total = 0.0
     for k in range(2 + SPATIAL):
         total += changes(p, points, k, deviation, factor)
-    return total * loss(0.0, 0.0, wide[SCALE], wide[SHAPE])[2]
+    return total * loss(0.0, 0.0, points.tuning[SCALE], points.tuning[SHAPE])[2]
 
 
 @summing

@@ -2,17 +2,20 @@
 
 import math
 
-from ...engine.device import Curve, Vector, local, select, shifted, summing
+from ...engine.algebra import copy
+from ...engine.device import Curve, Vector, local, select, shifted
 from ...engine.lm import descend
-from ...engine.slots import FAILED, STATE, SYSTEM, P, point, prepare
+from ...engine.slots import FAILED, ROBUST, STATE, P
 from .cloud import (
     ANCHOR,
     AXES,
     CENTROID,
+    FOUND,
     GOLDEN,
     HEADING,
     ORIGIN,
     ROOM,
+    SUBSET,
     VARIANCES,
     anchor,
     datum,
@@ -20,6 +23,7 @@ from .cloud import (
     subset,
 )
 from .geometry import WORLD, Frame, Triple, about, dot, into, load, load_frame, moved, out_of, store_frame
+from .scatter import misfit
 from .slots import CENTRED, FIRST_AXIS, GUESSES, SCANNED, SHIFTS, SPAN, TRUST, TURNS, WAYS, guess
 
 POLISHED_POINTS = 1200
@@ -33,25 +37,36 @@ FAIR = 0.5
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
     if attempt > 1 or (attempt == 1 and verdict != FAILED):
         return False
-    points = subset(curve, local(ROOM))
-    centroid, axes = load(curve.memo, CENTROID), load_frame(curve.memo, AXES)
-    if points.n < curve.n and SCANNED:
+    if ROBUST:
+        if attempt == 0:
+            copy(shifted(curve.memo, FOUND), p, STATE)
+            return True
+    explore(curve, attempt == 0, p)
+    return True
+
+
+def explore(curve: Curve, obedient: bool, p: Vector) -> None:
+    """Writes the best of the shape's guesses. If `obedient`, they keep what the user started."""
+    room, scores, trial = local(ROOM), local(GUESSES), local(STATE)
+    points, memo = subset(curve, SUBSET, room), curve.memo
+    centroid, variances, axes = load(memo, CENTROID), load(memo, VARIANCES), load_frame(memo, AXES)
+    if ROBUST:
+        centroid, variances, axes = principal(points)
+    elif points.n < curve.n and SCANNED:
         centroid = principal(points)[0]
-    hinted = attempt == 0 and curve.table[HEADING] == curve.table[HEADING]
-    if hinted or GUESSES == 1:
-        propose(points, centroid, axes, 0, attempt == 0, p)
-        return True
+    if GUESSES == 1 or (obedient and curve.table[HEADING] == curve.table[HEADING]):
+        propose(points, centroid, axes, 0, obedient, p)
+        return
 
     # A few points can lie close to a wrong shape by chance.
-    trusted = attempt == 0 and points.n >= 3 * P
-    thickness = curve.memo[VARIANCES + SPAN - 1]
+    trusted = obedient and points.n >= 3 * P
+    thickness = variances[SPAN - 1]
     convincing = select(trusted, TRUST * TRUST * thickness, 0.0)
-    scores, trial, best = local(GUESSES), local(STATE), math.inf
-    scored, leading = 0, 1 + 2 * SCANNED
+    best, scored, leading = math.inf, 0, 1 + 2 * SCANNED
     rounds = min(GUESSES, max(FEWEST_POLISHED, GUESSES // 6, POLISHED_POINTS // points.n))
     for turn in range(rounds):
         while scored < (leading * WAYS if turn < leading else GUESSES):
-            propose(points, centroid, axes, scored, attempt == 0, trial)
+            propose(points, centroid, axes, scored, obedient, trial)
             scores[scored] = misfit(trial, points)
             scored += 1
         chosen = 0
@@ -59,7 +74,7 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
             if scores[k] < scores[chosen]:
                 chosen = k
         if scored > 1:
-            propose(points, centroid, axes, chosen, attempt == 0, trial)
+            propose(points, centroid, axes, chosen, obedient, trial)
         score, scores[chosen] = scores[chosen], math.inf
         if SCANNED and turn >= leading:
             pass_over_neighbours(chosen, scores)
@@ -70,11 +85,9 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
         confirmed = not SCANNED and abs(score - best) < 1e-5 * score and score < FAIR * FAIR * thickness
         if score < best or turn == 0:
             best = score
-            for k in range(STATE):
-                p[k] = trial[k]
+            copy(trial, p, STATE)
         if best <= convincing or (confirmed and trusted):
             break
-    return True
 
 
 def pass_over_neighbours(chosen: int, scores: Vector) -> None:
@@ -85,7 +98,8 @@ def pass_over_neighbours(chosen: int, scores: Vector) -> None:
             scores[k] *= 100.0
 
 
-def sample_start(sample: Curve, draw: int, p: Vector) -> bool:
+def best_guess(sample: Curve, p: Vector) -> None:
+    """A quick start for a few points."""
     centroid, _, axes = principal(sample)
     chosen, best = 0, math.inf
     if SCANNED:
@@ -95,7 +109,6 @@ def sample_start(sample: Curve, draw: int, p: Vector) -> bool:
             if score < best:
                 chosen, best = k, score
     propose(sample, centroid, axes, chosen, False, p)
-    return True
 
 
 def propose(points: Curve, centroid: Triple, axes: Frame, k: int, obedient: bool, p: Vector) -> None:
@@ -131,14 +144,3 @@ def trial_axis(axes: Frame, k: int) -> Triple:
     height, angle = (k - 2.5) / (GUESSES / WAYS - 3.0), 2.0 * math.pi * GOLDEN * k
     radius = math.sqrt(1.0 - height * height)
     return out_of(axes, (radius * math.cos(angle), radius * math.sin(angle), height))
-
-
-@summing
-def misfit(p: Vector, points: Curve) -> float:
-    """The weighted mean of the squared distances, or inf."""
-    state, df = prepare(p, points), local(SYSTEM)
-    total = squares = 0.0
-    for i in range(points.n):
-        f = select(points.weight[i] > 0.0, point(state, points, i, df), 0.0)
-        total, squares = total + points.weight[i], squares + points.weight[i] * f * f
-    return select(squares < math.inf, squares / total, math.inf)

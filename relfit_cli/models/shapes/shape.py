@@ -73,5 +73,10 @@ class Shape:
         return {0: 0, 1: 2, 3: 3}[len(self.axes)]
 
     @property
+    def carried(self) -> int:
+        """The frame that the turns are measured from."""
+        return 9 if self.axes else 0
+
+    @property
     def parameters(self) -> int:
         return self.shifts + self.turns + len(self.sizes)

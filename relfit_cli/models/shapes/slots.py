@@ -31,6 +31,10 @@ GUESSES: int = constant("GUESSES")
 TRUST: float = constant("TRUST")
 """A fit whose residuals are below this share of the cloud's thickness has no better rival."""
 TERMS: int = constant("TERMS", 1)
+SAMPLE: int = constant("SAMPLE")
+"""Points in a sample of the consensus."""
+POLISH: int = constant("POLISH")
+"""Solver steps on each."""
 SQUARES: bool = constant("SQUARES")
 """Whether the loss is least squares."""
 

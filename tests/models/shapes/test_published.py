@@ -56,7 +56,8 @@ def test_laser_targets(published, file, kind, fix):
         rtol=0,
         atol=2e-8,
     )
-    if kind == "free":
+    assert set(fits.status) == {"ok" if file == "segmented" else "undetermined"}
+    if (file, kind) == ("segmented", "free"):
         np.testing.assert_allclose(fits.radius_se, answers.radius_stderr, rtol=1e-4)
 
 
@@ -75,7 +76,10 @@ def test_cauchy_finds_the_stem_among_its_branches(published):
     (robust,) = fit(path, model="circle", x="x", y="y", loss="cauchy").parameters.itertuples()
     (plain,) = fit(path, model="circle", x="x", y="y").parameters.itertuples()
     assert (robust.status, robust.radius) == ("ok", pytest.approx(0.146, abs=0.01))
-    assert plain.radius == pytest.approx(0.432874436875, rel=1e-6)
+    assert (plain.status, plain.radius) == ("undetermined", pytest.approx(0.432874436875, rel=1e-6))
+    (thick,) = fit(path, model="circle", loss="cauchy").parameters.itertuples()
+    assert (thick.status, thick.radius) == ("ok", pytest.approx(0.146, abs=0.01))
+    assert fit(path, model="circle").parameters.status[0] == "undetermined"
 
 
 def test_the_magnetometer(published):

@@ -113,26 +113,3 @@ def test_missing_points_take_no_part_in_a_large_ordered_scan(label):
     gappy[100_000:103_000] = cloud
     fits = fitted(label, [cloud, gappy])[[*BY_LABEL[label].outputs, "cost", "n_points"]]
     np.testing.assert_allclose(fits.iloc[1], fits.iloc[0], rtol=1e-7)
-
-
-@pytest.mark.parametrize("label", ["sphere", "circle2d", "cylinder"])
-def test_cauchy_finds_a_shape_in_clutter(label):
-    clouds, truth = simulated(label, clouds=20, points=600, noise=0.02, coverage=0.5, outliers=0.45)
-    fits = fitted(label, clouds, loss="cauchy")
-    assert set(fits.status) == {"ok"}
-    np.testing.assert_allclose(fits.radius, truth.radius, atol=0.02)
-    assert fits.inlier_share.mean() == pytest.approx(0.55, abs=0.02)
-
-
-def test_cauchy_prefers_the_shape_with_most_points_to_a_smoother_wall():
-    rng = np.random.default_rng(0)
-    targets, _ = simulated("sphere", clouds=10, points=600, noise=0.05, coverage=0.5, centre=(0, 0, 0))
-    walls = np.dstack([rng.uniform(-25, 25, (10, 400, 2)), rng.normal(-12, 0.01, (10, 400))])
-    np.testing.assert_allclose(
-        fitted("sphere", np.hstack([targets, walls]), loss="cauchy").radius, 10, atol=0.05
-    )
-
-
-def test_cauchy_finds_a_sphere_among_more_clutter_than_points():
-    clouds, _ = simulated("sphere", clouds=10, points=600, noise=0.05, coverage=0.5, outliers=0.58)
-    np.testing.assert_allclose(fitted("sphere", clouds, loss="cauchy").radius, 10, atol=0.1)

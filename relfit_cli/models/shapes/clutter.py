@@ -1,0 +1,126 @@
+"""Under a robust loss, finds the shape in its clutter, and leaves out what would drag the fit away.
+
+A wall is a sphere or a cylinder of infinite radius, and often has more points than the target. So while the
+best shape is flat, its points are taken away and the search begins again.
+"""
+
+import math
+
+from ...engine.algebra import copy
+from ...engine.device import SCALE, Curve, Vector, local, select, shifted
+from ...engine.lm import descend
+from ...engine.residuals import robust_scale
+from ...engine.slots import STATE, P
+from ...engine.stages import FINEST
+from ...engine.sums import total_cost
+from ...engine.task import reweighted
+from .cloud import FINDING, FOUND, ROOM, ROWS, SUBSET, magnitude, position, present, subset, thickness_of
+from .consensus import JURY, JURY_ROOM, NEAR, empanel, poll, within
+from .findings import CROPPED, INDISTINCT
+from .scatter import freedom, is_smooth, misfit, misshapen, powers, suspect
+from .search import explore
+
+WALLS = 6
+REACH = 3.0
+"""In bands. Points beyond it are clutter."""
+THIN, SOLID = 2.0, 3.0
+"""Thicknesses, in residuals: of a wall at most, and of a shape behind a wall at least."""
+MAJORITY = 0.6
+BLUR, FRAGMENT_BLUR = 0.15, 0.01
+"""Where a shape stands out, the outer half of the reach has under this share of the inner's points."""
+COARSE = 0.2
+"""A band, as a share of its points' thickness."""
+
+
+def crop(curve: Curve, weight: Vector) -> int:
+    """Leaves the shape at FOUND, where `start` takes it from. A user's start is its first candidate."""
+    p = shifted(curve.memo, FOUND)
+    band = find(p, curve, weight)
+    for a in range(P):
+        curve.given[a] = select(curve.given[a] == curve.given[a], p[a], curve.given[a])
+    inliers = within(p, curve, NEAR * band, weight)
+    near, fragment = present(inliers), may_be_fragment(p, inliers, band)
+    kept, used = present(within(p, curve, REACH * band, weight)), present(curve)
+    minority = kept < MAJORITY * used
+    cropped = P < kept < used and (minority or is_dragged(p, curve, band))
+    beside = kept - near - 2.0 * math.sqrt(kept - near)
+    blurred = beside > select(minority and fragment, FRAGMENT_BLUR, BLUR) * near
+    curve.memo[FINDING] = select(blurred, INDISTINCT, select(cropped, CROPPED, 0))
+    return kept if cropped else 0
+
+
+def may_be_fragment(p: Vector, inliers: Curve, band: float) -> bool:
+    """Whether the shape may only touch another surface, as a sphere does a pipe along a ring."""
+    points = subset(inliers, SUBSET, local(ROOM))
+    return band * band > COARSE * COARSE * thickness_of(points) or is_smooth(p, points)
+
+
+def find(p: Vector, curve: Curve, weight: Vector) -> float:
+    """Writes the first clear shape behind any walls, or else the first of all. Returns its band."""
+    trial, room, near = local(STATE), local(JURY_ROOM), local(JURY)
+    drop_missed_returns(curve, weight)
+    rest, first = reweighted(curve, weight, curve.tuning), 0.0
+    for walls in range(WALLS + 1):
+        jury = empanel(rest, room)
+        explore(jury, walls == 0, trial)
+        band = close_in(trial, jury)
+        if walls == 0:
+            first = band
+            copy(trial, p, STATE)
+        inliers = within(trial, jury, NEAR * band, near)
+        square, thickness = misfit(trial, inliers), thickness_of(inliers)
+        if thickness > THIN * THIN * square:
+            clear = thickness > SOLID * SOLID * square and freedom(inliers) > 3 * P
+            if clear and not misshapen(trial, inliers, square, thickness):
+                copy(trial, p, STATE)
+                return band
+            if walls == 0:
+                break
+        wall = within(trial, rest, REACH * band, curve.work)
+        for i in range(curve.n):
+            weight[i] -= wall.weight[i]
+        if freedom(rest) <= 3 * P:
+            break
+    return first
+
+
+def drop_missed_returns(curve: Curve, weight: Vector) -> None:
+    """Many scanners save a ray that met nothing as the point 0, and any shape can pass through those."""
+    missed = 0
+    for i in range(curve.n):
+        x, y, z = position(curve, i)
+        empty = (x == 0.0) & (y == 0.0) & (z == 0.0)
+        weight[i], missed = select(empty, 0.0, curve.weight[i]), missed + empty
+    if not 1 < missed < present(curve) - 3 * P:
+        copy(curve.weight, weight, curve.n)
+
+
+def close_in(p: Vector, jury: Curve) -> float:
+    """Far clutter lets a loose shape score well, or pins it, so the poll is repeated among its points."""
+    near, room = local(JURY), local(ROWS * JURY)
+    square, fourth = powers(p, jury)
+    band, found = poll(p, jury, suspect(p, jury, square, fourth, thickness_of(jury)))
+    if not found:
+        return band
+    for _ in range(4):
+        closer, found = poll(p, subset(within(p, jury, NEAR * band, near), JURY, room), True)
+        band = select(found, closer, band)
+        for _ in range(3):
+            descend(p, within(p, jury, NEAR * band, near), 1e-2, 3)
+        if not found:
+            break
+    scale = robust_scale(p, within(p, jury, REACH * band, near), min(P, jury.n - 1))
+    return 2.0 * max(scale, FINEST * magnitude(jury))
+
+
+def is_dragged(p: Vector, curve: Curve, band: float) -> bool:
+    """Whether the points beyond the reach move the loss's optimum by more than its standard errors."""
+    moved, room, near = local(STATE), local(JURY_ROOM), local(JURY)
+    jury = empanel(curve, room)
+    inliers = within(p, jury, REACH * band, near)
+    scale = jury.tuning[SCALE] = 0.5 * band
+    copy(p, moved, STATE)
+    descend(moved, inliers, 1e-4, 5)
+    cost = total_cost(moved, jury)
+    fall = cost - descend(moved, jury, 1e-4, 3)[0]
+    return not 2.0 * fall * curve.n <= P * scale * scale * jury.n

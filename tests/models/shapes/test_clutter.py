@@ -1,0 +1,113 @@
+"""A robust loss finds a shape in its clutter, and a fit that clutter has ruined is never `ok`."""
+
+import numpy as np
+import pytest
+
+from tests import scans
+from tests.clouds import axis_of, distances, fitted, simulated
+
+
+@pytest.mark.parametrize("label", ["sphere", "circle2d", "cylinder"])
+def test_cauchy_finds_a_shape_in_clutter(label):
+    clouds, truth = simulated(label, clouds=20, points=600, noise=0.02, coverage=0.5, outliers=0.45)
+    fits = fitted(label, clouds, loss="cauchy")
+    assert set(fits.status) == {"ok"}
+    np.testing.assert_allclose(fits.radius, truth.radius, atol=0.02)
+    assert fits.inlier_share.mean() == pytest.approx(0.55, abs=0.02)
+
+
+def test_cauchy_prefers_the_shape_with_most_points_to_a_smoother_wall():
+    rng = np.random.default_rng(0)
+    targets, _ = simulated("sphere", clouds=10, points=600, noise=0.05, coverage=0.5, centre=(0, 0, 0))
+    walls = np.dstack([rng.uniform(-25, 25, (10, 400, 2)), rng.normal(-12, 0.01, (10, 400))])
+    np.testing.assert_allclose(
+        fitted("sphere", np.hstack([targets, walls]), loss="cauchy").radius, 10, atol=0.05
+    )
+
+
+def test_cauchy_finds_a_sphere_among_more_clutter_than_points():
+    clouds, _ = simulated("sphere", clouds=10, points=600, noise=0.05, coverage=0.5, outliers=0.58)
+    np.testing.assert_allclose(fitted("sphere", clouds, loss="cauchy").radius, 10, atol=0.1)
+
+
+def scanned(scene, windows):
+    rng = np.random.default_rng(0)
+    return zip(*(scene(rng, window) for window in windows), strict=True)
+
+
+def test_cauchy_finds_a_target_that_has_fewer_points_than_its_wall_and_floor():
+    clouds, shares, centres = scanned(scans.target, np.linspace(0.9, 3.5, 30))
+    fits = fitted("sphere", clouds, loss="cauchy")
+    assert min(shares) < 0.07
+    assert set(fits.status) == {"ok"}
+    np.testing.assert_allclose(fits.radius, scans.TARGET_RADIUS, atol=0.002)
+    np.testing.assert_allclose(fits[["cx", "cy", "cz"]], centres, atol=0.003)
+    np.testing.assert_allclose(fits.inlier_share, shares, atol=0.04)
+    assert "left out" in fits.note.iloc[-1]
+    # What describes the residuals still covers every point.
+    row, last = fits.iloc[-1], distances("sphere", fits.iloc[-1], clouds[-1])
+    assert (row.n_points, row.form_error) == (len(last), pytest.approx(np.ptp(last)))
+    assert row.rmse == pytest.approx(np.sqrt(np.mean(last**2)))
+
+
+def test_cauchy_finds_a_pipe_before_a_wall():
+    clouds, _, axes = scanned(scans.pipe, np.linspace(0.9, 5, 20))
+    fits = fitted("cylinder", clouds, loss="cauchy")
+    assert set(fits.status) == {"ok"}
+    np.testing.assert_allclose(fits.radius, scans.PIPE_RADIUS, atol=0.002)
+    np.testing.assert_allclose(np.cross([axis_of(row) for _, row in fits.iterrows()], axes), 0, atol=0.01)
+
+
+@pytest.mark.parametrize(("label", "scene"), [("sphere", scans.target), ("cylinder", scans.pipe)])
+def test_least_squares_is_not_ok_in_a_cluttered_scan(label, scene):
+    clouds, _, _ = scanned(scene, np.linspace(1.1, 8, 30))
+    fits = fitted(label, clouds)
+    assert "ok" not in set(fits.status)
+    assert fits.note.str.contains("--loss cauchy|not converged").all()
+
+
+@pytest.mark.parametrize("label", ["sphere", "circle", "plane", "line3d", "cone"])
+@pytest.mark.parametrize("outliers", [0.1, 0.5, 1])
+def test_least_squares_is_not_ok_among_stray_points(label, outliers):
+    clouds, _ = simulated(label, clouds=10, points=300, noise=0.05, coverage=0.5, outliers=outliers)
+    assert "ok" not in set(fitted(label, clouds).status)
+
+
+def test_missed_returns_saved_as_zeros_are_no_shape():
+    clouds, truth = simulated("sphere", clouds=20, points=600, noise=0.02, coverage=0.5)
+    for cloud, missed in zip(clouds, range(20, 560, 27), strict=True):
+        cloud[:missed] = 0
+    assert "ok" not in set(fitted("sphere", clouds).status)
+    fits = fitted("sphere", clouds, loss="cauchy")
+    assert set(fits.status) == {"ok"}
+    np.testing.assert_allclose(fits[truth.columns], truth, atol=0.05)
+
+
+def test_a_few_far_points_of_a_large_scan_are_noticed():
+    (cloud,), _ = simulated("sphere", points=50_000, noise=0.02, coverage=0.5)
+    cloud[1:4] += 300
+    assert "pulled" in fitted("sphere", [cloud]).note[0]
+
+
+@pytest.mark.parametrize("loss", ["ls", "cauchy"])
+def test_noise_and_errors_of_form_are_no_clutter(loss):
+    rng = np.random.default_rng(0)
+    exact, _ = simulated("sphere", clouds=20, points=400, noise=0, coverage=0.5, centre=(0, 0, 0))
+    heavy = exact + 0.1 * rng.standard_t(4, exact.shape)
+    lobed = exact * (1 + 0.01 * np.sin(exact[..., :1]))
+    dented = exact * (1 - 0.002 * (exact[..., :1] > 5))
+    rough = exact + rng.normal(0, 1, exact.shape)
+    clouds = [*heavy, *lobed, *dented, *rough, *exact.round(), *rough[:, :20]]
+    assert set(fitted("sphere", clouds, loss=loss).status) == {"ok"}
+
+
+@pytest.mark.parametrize("loss", ["ls", "cauchy"])
+def test_another_shape_is_no_sphere(loss):
+    for label, sizes in ("cylinder", {}), ("torus", {}), ("ellipsoid", {"a": 12, "b": 6, "c": 5}):
+        clouds, _ = simulated(label, sizes, clouds=10, points=2000, noise=0.02)
+        assert "ok" not in set(fitted("sphere", clouds, loss=loss).status), label
+
+
+def test_clutter_alone_is_no_sphere():
+    clouds, _ = simulated("sphere", clouds=50, points=600, outliers=1)
+    assert "ok" not in set(fitted("sphere", clouds, loss="cauchy").status)
