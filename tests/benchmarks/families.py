@@ -1,4 +1,7 @@
-"""Each family of models through the Python function, with no start, beside a SciPy loop from the truth."""
+"""Each family of models through the Python function, with no start, beside a SciPy loop from the truth.
+
+The loop takes its derivatives by differences, and for ellipses finds each distance by bisection.
+"""
 
 import time
 from collections.abc import Callable
@@ -16,7 +19,7 @@ from tests import clouds, kinetics
 
 from .measure import at_best, show, timed
 
-CURVES, CLOUDS, PEER_SECONDS = 20_000, 2_000, 1.5
+CURVES, CLOUDS, PEER_SECONDS = 50_000, 10_000, 1.0
 TYPICAL_CURVES = {
     "line": (1, 2),
     "poly:3": (1, 2, -1, 0.1),
@@ -49,12 +52,11 @@ class Case(NamedTuple):
     """Of the curve with this number, at these parameters. It owes nothing to relfit's kernels."""
 
 
-def scattered_about(typical, rng):
-    return pd.DataFrame({name: value * rng.uniform(0.8, 1.2, CURVES) for name, value in typical.items()})
+def scattered_about(typical, count, rng):
+    return pd.DataFrame({name: value * rng.uniform(0.8, 1.2, count) for name, value in typical.items()})
 
 
-def noisy(function, truth, rng):
-    clean = function({name: truth[[name]].to_numpy() for name in truth})
+def noisy(clean, rng):
     return clean + 0.005 * np.ptp(clean, axis=1, keepdims=True) * rng.normal(size=clean.shape)
 
 
@@ -67,8 +69,8 @@ def curve_case(name, rng):
     def function(p):
         return eval(code, FUNCTIONS | x | p)
 
-    truth = scattered_about(dict(zip(entry.parameters, TYPICAL_CURVES[name], strict=True)), rng)
-    y = noisy(function, truth, rng)
+    truth = scattered_about(dict(zip(entry.parameters, TYPICAL_CURVES[name], strict=True)), CURVES, rng)
+    y = noisy(function({name: truth[[name]].to_numpy() for name in truth}), rng)
     columns = {"id": np.arange(CURVES).repeat(64), **{axis: np.tile(x[axis], CURVES) for axis in x}}
     options = {"model": name, "by": "id", "x": list(x), "y": "value"}
     return Case(pd.DataFrame(columns | {"value": y.ravel()}), options, truth, lambda k, p: function(p) - y[k])
@@ -87,8 +89,8 @@ def tissue_case(name, rng):
         seen = p["fv"] * whole + (1 - p["fv"]) * (phi1 * convolved(alpha1) + phi2 * convolved(alpha2))
         return np.add.reduceat(seen[1:] + seen[:-1], kinetics.EDGES[:-1]) / (2 * np.diff(kinetics.EDGES))
 
-    truth = scattered_about(TYPICAL_TISSUES[name], rng)
-    y = noisy(lambda _: np.array([function(p) for p in truth.to_dict("records")]), truth, rng)
+    truth = scattered_about(TYPICAL_TISSUES[name], CURVES // 50, rng)
+    y = noisy(np.tile([function(p) for p in truth.to_dict("records")], (50, 1)), rng)
     options = {"model": name, "blood": kinetics.BLOOD, "delay": 0}
     return Case(kinetics.voxels(y), options, truth, lambda k, p: function(p) - y[k])
 

@@ -14,7 +14,7 @@ SIZES = (1, 32), (1_000, 32), (1_000_000, 32), (1_000, 10), (1_000, 10_000)
 """Curves, and points a curve."""
 COLD_SIZE = 1_000, 32
 """Compiling takes as long for any input, so only `fit` is also timed cold on the others of 32 points."""
-PEER_POINTS = 320_000
+PEER_CURVES = 10_000
 """The peer fits no more, and its time after start-up is scaled to the rest."""
 
 FUNCTION = """
@@ -41,11 +41,11 @@ def script(text, *arguments):
     return sys.executable, "-c", text, *arguments
 
 
-def peer(data, curves, points):
+def peer(data, curves):
     """The seconds of a pandas and curve_fit script, and its costs on the leading curves."""
     few, costs, seconds = data.with_name("few.parquet"), data.with_name("costs.npy"), []
-    count, table = min(curves, PEER_POINTS // points), pd.read_parquet(data)
-    for rows in sorted({1, count} if count < curves else {count}):
+    count, table = min(curves, PEER_CURVES), pd.read_parquet(data)
+    for rows in (1, count) if count < curves else (count,):
         table[:rows].to_parquet(few)
         seconds.append(command(*script(PEER, few, costs), repeats=2).seconds)
     return seconds[0] + (seconds[-1] - seconds[0]) * curves / count, np.load(costs)
@@ -54,7 +54,7 @@ def peer(data, curves, points):
 def measure_all(folder, curves, points):
     data, result, predicted = folder / "peaks.parquet", folder / "peaks.fit", folder / "predicted.parquet"
     write_peaks(data, curves, points)
-    looped, costs = peer(data, curves, points)
+    looped, costs = peer(data, curves)
     fit = *RELFIT, "fit", data, "--model=gaussian", "--threads=1"
     command(*fit)
     quality = at_best(pd.read_parquet(result / "parameters.parquet").cost[: len(costs)], costs)

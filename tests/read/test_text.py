@@ -72,6 +72,7 @@ FORMS = {
     "row names of R": '"id" "time" "value"\n'
     + "".join(f'"{i}" {r}\n' for i, r in enumerate(ROWS, 1)).replace(",", " "),
     "a total": f"{CLEAN}Total,,1257.9\n",
+    "a total of every column": f"{CLEAN}Total,7,1257.9",
     "statistics": f"{CLEAN}\n,,\n,Mean,209.6\n,Std. dev.,502.1\n,n,6\n\n".replace("\n", "\r\n"),
     "joined by cat": "\n".join([HEADER, *ROWS[:3], HEADER, *ROWS[3:]]),
     "code fence": f"```csv\n{CLEAN}```\n",
@@ -250,4 +251,4 @@ def test_closing_statistics_are_left_out_but_a_curve_of_that_name_is_not(read, c
         "line 5: the closing rows, from 'Mean' on, are left out."
     ]
     assert read("id,0s,1s\nblank,1,2\nbound,3,4\nfree,4,5\ntotal,7,9\n").keys[-1] == ("total",)
-    assert read("id,time,value\n" + "total,0,1\ntotal,1,2\n" * 3).y == [[1, 2] * 3]
+    assert read("id,time,value\n" + "total,0,1\ntotal,1,2\n" * 3 + "total,2,3").y == [[1, 2] * 3 + [3]]

@@ -20,30 +20,32 @@ class Lines:
         self._stream, self._encoding = stream, encoding
         self.least_chunk = 0
 
-    def chunks(self, last: bool = False) -> Iterator[bytes]:
+    def chunks(self, last: bool = False) -> Iterator[tuple[bytes, bool]]:
+        """Each with whether it ends the text."""
         rest = b""
-        for data in self._utf8(last):
+        for data, ended in self._utf8(last):
             if len(rest) + len(data) > limits.LINE_BYTES and not line_start(rest + data, limits.LINE_BYTES):
                 raise RelfitError(
                     f"{self._stream.name} has a line of more than {limits.LINE_BYTES >> 20} MB. "
                     "Check that it is a table, and save it with a curve or a point a row."
                 )
-            if cut := _last_row_end(data, rest.count(b'"')):
-                yield b"".join([rest, memoryview(data)[:cut]])
+            if cut := len(data) if ended else _last_row_end(data, rest.count(b'"')):
+                yield b"".join([rest, memoryview(data)[:cut]]), ended
                 rest = b""
             rest += data[cut:]
         if rest:
-            yield rest
+            yield rest, True
 
-    def _utf8(self, last: bool) -> Iterator[bytes]:
+    def _utf8(self, last: bool) -> Iterator[tuple[bytes, bool]]:
         reader, size, decoder = self._stream.reader(last), _FIRST_CHUNK, None
         while data := reader.read(size):
+            ended = len(data) < size
             if decoder is None and (self._encoding or not data.isascii() or b"\0" in data):
                 encoding = self._encoding or self._encoding_of(data)
                 decoder = codecs.getincrementaldecoder(encoding)()
             if decoder:
                 try:
-                    data = decoder.decode(data, len(data) < size).replace("\ufeff", "").encode()
+                    data = decoder.decode(data, ended).replace("\ufeff", "").encode()
                 except UnicodeError:
                     raise RelfitError(
                         f"{self._stream.name} is not {encoding} text throughout. "
@@ -51,7 +53,7 @@ class Lines:
                     ) from None
             # pyarrow parses a megabyte on each thread.
             size = max(min(max(pa.cpu_count(), 4), 8) << 20, self.least_chunk)
-            yield data
+            yield data, ended
 
     def _encoding_of(self, data: bytes) -> str:
         from charset_normalizer import from_bytes

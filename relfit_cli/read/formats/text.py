@@ -17,6 +17,7 @@ from ...arrow import from_numpy, from_texts, to_numpy
 from ...errors import RelfitError
 from ...options.reading import ReadOptions
 from .. import limits
+from ..frames import header_time
 from ..headers import names_a_key
 from ..spelling import MISSING, Kind, has_either_mark, is_reading, kind_of_column
 from ..stream import Stream
@@ -80,7 +81,7 @@ class TextTable(Table):
     def _head(self) -> tuple[list[str], bool]:
         """The first lines, and whether they are all."""
         head, skipped = b"", self.options.skip_rows or 0
-        for chunk in self._lines.chunks():
+        for chunk, _ in self._lines.chunks():
             head += with_line_feeds(chunk)
             enough = count(head, b"\n") > skipped + 4 or len(head) > 3 * limits.LINE_BYTES
             if enough and len(head) > limits.HEAD_BYTES // 2:
@@ -94,14 +95,16 @@ class TextTable(Table):
     def raw(self, numbers: Sequence[str], keys: Sequence[str], last: bool) -> Iterator[Raw]:
         floats = {column for column in numbers if self.kinds[column] is Kind.NUMBER} - set(keys)
         wanted = list(dict.fromkeys([*numbers, *keys]))
-        line, above = 1, self._dialect.first_line
-        for chunk in self._lines.chunks(last):
+        line, above, previous = 1, self._dialect.first_line, b""
+        for chunk, ended in self._lines.chunks(last):
             if above:
                 *skipped, chunk = with_line_feeds(chunk).split(b"\n", above)
                 line, above = line + len(skipped), above - len(skipped)
             if b"#" in chunk or b"`" in chunk:
                 chunk = self._comment.sub(b"", with_line_feeds(chunk))
-            chunk = self._without_totals(chunk, line)
+            if ended:
+                chunk = self._without_totals(chunk, previous, line)
+            previous = chunk
             if chunk and self._dialect.separator == " ":
                 chunk = single_spaced(with_line_feeds(chunk))
             if chunk:
@@ -161,14 +164,22 @@ class TextTable(Table):
             return [c.chunk(0) if c.num_chunks == 1 else pa.concat_arrays(c.chunks) for c in table.columns]
         return None
 
-    def _without_totals(self, chunk: bytes, line: int) -> bytes:
-        """A closing row such as Total or Mean, unless it has a first number like any point or curve."""
+    def _is_total(self, row: list[str], above: Sequence[bytes]) -> bool:
+        """Whether a row such as Total or Mean is neither a curve of that name nor one of its points."""
         first = next((i for i, kind in enumerate(self.kinds.values()) if kind is not Kind.TEXT), 0)
+        if not any(map(is_reading, row[first : first + 1])):
+            return True
+        if self.options.frames or any(map(header_time, self.columns)):
+            return False
+        namesake = re.compile(rb"(^|[\r\n])\W*%b\W" % re.escape(next(filter(None, row)).encode()))
+        return not any(map(namesake.search, above))
+
+    def _without_totals(self, chunk: bytes, previous: bytes, line: int) -> bytes:
         start, foot, label = len(chunk), 0, ""
         for _ in range(_FOOT_LINES):
             end, start = start, line_start(chunk, max(start - 2, 0))
             row = split(chunk[start:end].decode().strip("\r\n"), self._dialect.separator)
-            if sums_up(row) and not any(map(is_reading, row[first : first + 1])):
+            if sums_up(row) and self._is_total(row, (chunk[:start], previous)):
                 foot, label = start, next(filter(None, row))
             elif any(row):
                 break
@@ -180,7 +191,7 @@ class TextTable(Table):
             log.warning(
                 f"{self.name}, {self.row_word} {line}: the closing rows, from {label!r} on, are left out."
             )
-        return chunk[:foot] + b"\n" * count(with_line_feeds(chunk[foot:]), b"\n")
+        return chunk[:foot]
 
     def _without_header(self, chunk: bytes) -> bytes:
         """Files that were joined with `cat` repeat it."""
