@@ -76,7 +76,9 @@ def check_coverage(blood: Blood, frames: Frames, what: str) -> tuple[str, ...]:
     end, cautions = frames.end.max(), blood.cautions
     length = end - min(0, frames.start.min()) or 1
     if end - blood.last_plasma < -45 * length:
-        raise UnusableBlood(f"{_ends(what, blood.last_plasma, end)}: check its time unit")
+        raise UnusableBlood(
+            f"{_ends(what, blood.last_plasma, end)}: put its time unit in the header, as in time_s"
+        )
     # The parent fraction levels off, and is commonly measured for less long.
     for name, last, doubtful, unusable in (
         (what, blood.last_plasma, 0.1, 0.25),
