@@ -51,12 +51,10 @@ def _is_robust(name: str) -> bool:
 
 def on_misfit(summary: Summary) -> list[str]:
     noise = summary.get("noise") or {}
-    if (noise.get("scatter") or 0) > SCATTERED and noise["loss"] is None:
-        robust = _is_robust(summary["loss"])
-        remedy = "crop it, or try another shape" if robust else "if some are clutter, use --loss cauchy"
-        return [
-            f"half the points lie off the shape by over {noise['scatter']:.0%} of the cloud's size: {remedy}"
-        ]
+    # A robust fit may rightly have found a shape that holds a minority of the points.
+    if (noise.get("scatter") or 0) > SCATTERED and noise["loss"] is None and not _is_robust(summary["loss"]):
+        finding = f"half the points lie off the shape by over {noise['scatter']:.0%} of the cloud's size"
+        return [f"{finding}: if some are clutter, use --loss cauchy"]
     correlation = noise.get("correlation")
     if correlation is None:
         return []
