@@ -1,5 +1,6 @@
 """The closing summary in words, and the run's verdict."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -81,19 +82,25 @@ def _commonest_note(summary: Summary, status: str) -> str:
     return next((entry["note"] for entry in summary["notes"] if entry["status"] == status), "")
 
 
+def _figure(value: float, spread: float | None, digits: int) -> str:
+    """With more digits where it takes them to show the spread, as for a place on a map."""
+    if spread and 1 < abs(value) / spread < 1e12:
+        digits = max(digits, math.ceil(math.log10(abs(value) / spread)) + 2)
+    return f"{value:.{digits}g}"
+
+
 def _values(summary: Summary) -> list[str]:
     rows = []
     for name, spread in summary["parameters"].items():
         if spread["median"] is None:
             continue
-        error = spread.get("median_se")
+        median, error = spread["median"], spread.get("median_se")
         if summary["curves"] == 1:
-            value, detail = f"{spread['median']:.8g}", "" if error is None else f"± {error:.2g}"
+            value, detail = _figure(median, error, 8), "" if error is None else f"± {error:.2g}"
         else:
-            value, detail = (
-                f"{spread['median']:.4g}",
-                f"(5–95%: {spread['q05']:.4g} to {spread['q95']:.4g})",
-            )
+            width = spread["q95"] - spread["q05"]
+            low, value, high = (_figure(spread[share], width, 4) for share in ("q05", "median", "q95"))
+            detail = f"(5–95%: {low} to {high})"
         rows.append([name, value, summary["units"].get(name, ""), detail])
     return aligned(
         [[cell for cell, *column in zip(row, *rows, strict=True) if any(column)] for row in rows], 4

@@ -201,6 +201,31 @@ def test_x_y_and_z_alone_are_a_cloud(saved, text, cloud):
     source.close()
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Point,Easting,Northing,Elevation", "{k},{x},2.5,3.5"),
+        ("laser_id,x,y,z,PointSourceId", "{group},{x},2.5,3.5,{group}"),
+        ("//X,Y,Z,Scalar field\n6", "{x},2.5,3.5,9"),
+    ],
+)
+def test_a_scanners_export_is_one_cloud(read, header, row):
+    rows = [row.format(k=k, group=k // 3, x=k + 0.5) for k in range(6)]
+    assert read("\n".join([header, *rows]), CLOUD).x == [[[k + 0.5 for k in range(6)], [2.5] * 6, [3.5] * 6]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("scan.xyz", "0 0 1.5 2.5 3.5\n0 1 1.6 2.5 3.4\n1 0 1.7 2.4 3.5\n", "--x column3,column4,column5"),
+        ("scan.ptx", "1\n1\n" + "1 0 0\n" * 4 + "1 0 0 0\n" * 5, "is a PTX scan"),
+    ],
+)
+def test_a_scanners_counters_and_pose_are_not_taken_for_points(read, name, text, message):
+    with pytest.raises(RelfitError, match=message):
+        read(text, CLOUD, name=name)
+
+
 def test_clouds(read):
     text = "label,id,x,y,z,intensity\np1,a,1,2,3,9\np2,b,4,5,6,9\np3,a,7,8,NA,9\np4,b,0,1,2,9\n"
     found = read(text, CLOUD)
@@ -332,6 +357,12 @@ def test_numeric_keys_beside_times_in_the_header(read, keys, frames, options):
 @pytest.mark.parametrize("names", [("sample", "control"), ("min", "max"), ("cortex", "ROI")])
 def test_a_curve_may_have_the_name_of_a_key_or_a_time(read, names):
     assert read(f"time,{','.join(names)}\n0,15,2.5\n1,25,3\n2,31,7\n").keys == [(name,) for name in names]
+
+
+def test_rounded_readings_under_the_name_of_a_key_are_a_curve(read):
+    rows = [f"{time},{time % 3}.5,{time % 2}.5,{scan}\n" for scan in (1, 2) for time in range(6)]
+    found = read("time,ref,roi,scan\n" + "".join(rows))
+    assert found.keys == [("1", "ref"), ("1", "roi"), ("2", "ref"), ("2", "roi")]
 
 
 def test_time_may_be_the_value(read):

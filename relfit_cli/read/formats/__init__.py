@@ -5,7 +5,7 @@ from typing import Any
 
 from ...errors import RelfitError
 from ...options.reading import ReadOptions
-from ..conventions import apply_conventions
+from ..conventions import apply_conventions, uncompressed
 from ..stream import Stream
 from ..table import Table, explained
 
@@ -17,6 +17,8 @@ _OTHER_FORMATS = {
     b'{"': "JSON",
     b"[{": "JSON",
     b"<?xml": "XML",
+    b"# .PCD": "a PCD cloud",
+    b"ASTM-E57": "an E57 scan",
     b"%PDF": "a PDF",
     b"\x89PNG": "a picture",
     b"\xfd7zXZ": "compressed with xz",
@@ -76,11 +78,12 @@ def _by_content(stream: Stream, options: ReadOptions) -> Table:
         raise RelfitError(
             f"{stream.name} is a NIfTI image, not a table. To fit it, give a file named .nii or .nii.gz."
         )
-    for start, what in _OTHER_FORMATS.items():
-        if magic.startswith(start):
-            raise RelfitError(
-                f"{stream.name} is {what}, which relfit cannot read. Save it as CSV or Parquet."
-            )
+    other = next((what for start, what in _OTHER_FORMATS.items() if magic.startswith(start)), None)
+    # It would pass for a table, with the scanner's pose among its points.
+    if stream.path and uncompressed(stream.path).suffix.lower() == ".ptx":
+        other = "a PTX scan"
+    if other:
+        raise RelfitError(f"{stream.name} is {other}, which relfit cannot read. Save it as CSV or Parquet.")
     from .text import TextTable
 
     return TextTable(stream, options)

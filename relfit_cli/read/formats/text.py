@@ -222,13 +222,14 @@ class TextTable(Table):
         separator, width = self._dialect.separator, len(self.columns)
         reader = csv.reader(io.StringIO(chunk.decode() + "\n\0"), delimiter=separator, skipinitialspace=True)
         rows, places, place, ended = [], [], line, count(chunk, b"\n")
+        # In PTS files, and under CloudCompare's header, a scan begins with its number of points.
+        counted = self.cloud or self.columns[0].startswith("//")
         try:
             for cells in reader:
                 row = [cell.strip() for cell in cells]
                 if row and row[-1].endswith("\n\0"):
                     raise csv.Error
-                # In a PTS file each scan begins with its number of points.
-                counts = self.cloud and len(row) == 1 and row[0].isdecimal()
+                counts = counted and len(row) == 1 and row[0].isdecimal()
                 if any(row) and row != ["\0"] and not counts:
                     # Editors strip the tabs at a line's end, and with them its empty cells.
                     stripped = separator == "\t" and len(row) > 1 and reader.line_num <= ended

@@ -1,5 +1,7 @@
 """Whether a table holds points, and which columns are their coordinates."""
 
+from collections.abc import Collection
+
 from .. import headers
 from ..cells import listed
 from ..frames import header_time
@@ -7,6 +9,16 @@ from ..spelling import Kind
 from ..table import Table
 from .draft import Draft, name
 from .head import Head
+
+_SURVEYED = {"easting"}, {"northing"}, {"elevation", "height", "z"}
+_OF_THE_SCANNER = {"laser", "laser_id", "laser_number", "beam_id", "ring", "channel", "point_source_id"}
+"""They tell how a point was measured, and not to which cloud it belongs."""
+
+
+def _named_coordinates(columns: Collection[str]) -> list[str | None]:
+    plain = [headers.find(columns, [axis]) for axis in headers.COORDINATES]
+    surveyed = [headers.find(columns, names) for names in _SURVEYED]
+    return surveyed if surveyed[0] and not plain[0] else plain
 
 
 def is_cloud(table: Table, head: Head) -> bool:
@@ -21,7 +33,7 @@ def is_cloud(table: Table, head: Head) -> bool:
         numeric = [column for column in table.columns if table.kinds[column] is Kind.NUMBER]
         return len(numeric) >= 3 and not head.is_sorted(numeric[0]) and not head.is_stepped(numeric[0])
     timed = headers.find(table.columns, headers.TIMES) or sum(map(bool, map(header_time, table.columns))) > 1
-    return not timed and all(headers.find(table.columns, [axis]) for axis in headers.COORDINATES)
+    return not timed and all(_named_coordinates(table.columns))
 
 
 def settle(draft: Draft) -> None:
@@ -33,7 +45,7 @@ def settle(draft: Draft) -> None:
     elif x and y and not z and 2 in dimensions:
         found = [x, y]
     else:
-        named = [typed or headers.find(draft.free, [axis]) for typed, axis in zip(given, "xyz", strict=True)]
+        named = [typed or usual for typed, usual in zip(given, _named_coordinates(draft.free), strict=True)]
         found = [column for column in named if column]
         if not (named[0] and named[1]):
             found = [] if any(given) else _unnamed_coordinates(draft)
@@ -53,6 +65,8 @@ def settle(draft: Draft) -> None:
 
 
 def _may_label(draft: Draft, column: str) -> bool:
+    if name(column) in _OF_THE_SCANNER:
+        return False
     if draft.table.kinds[column] is not Kind.NUMBER or headers.names_a_key(column):
         return True
     leads = draft.head.precedes(column, draft.plan.x[0])
@@ -63,6 +77,13 @@ def _unnamed_coordinates(draft: Draft) -> list[str]:
     numeric, dimensions = draft.measured(), draft.request.dimensions
     if draft.table.named:
         return numeric if len(numeric) <= 3 else []
+    # Some scanners write each point's row and column first.
+    whole = [draft.head.is_whole(column) for column in numeric[:5]]
+    if whole == [True, True, False, False, False]:
+        raise draft.error(
+            f"there is no header, and {listed(numeric[:2])} may count rows or be coordinates. "
+            f"Give --x {','.join(numeric[2:5])}, or --x {','.join(numeric[: max(dimensions)])}"
+        )
     spare = len(numeric) > min(dimensions) and not (draft.table.cloud or draft.options.by)
     if spare and draft.head.is_label(numeric[0]):
         raise draft.error(

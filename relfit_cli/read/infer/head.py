@@ -137,8 +137,10 @@ class Head:
         counts = bool((np.diff(self._read(column)[0]) == 1).all())
         return self.is_whole(column) and (counts or self.is_stepped(column))
 
-    def measures(self, column: str) -> bool:
+    def measures(self, column: str, x: str) -> bool:
         """Whether its numbers differ from row to row as readings do, and as labels and counters do not."""
+        if not (self.is_whole(column) or self.is_stepped(column)) and self.is_sorted(x):
+            return True
         rows = len(self._sample.places)
         various = rows > 1 and _ROWS_A_CURVE * self._count([column]) > rows and not self.is_label(column)
         return various and (self.rows() is not None or not self.is_whole(column))

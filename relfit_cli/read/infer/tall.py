@@ -88,6 +88,6 @@ def _measured(draft: Draft, x: str) -> list[str]:
         for column in draft.of_kind(Kind.NUMBER)
         if name(column) not in times
         if column in plain
-        or (headers.names_a_key(column) and head.precedes(x, column) and head.measures(column))
+        or (headers.names_a_key(column) and head.precedes(x, column) and head.measures(column, x))
     ]
     return measured or ([] if draft.plan.framed else draft.measured())
