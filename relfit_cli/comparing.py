@@ -56,7 +56,7 @@ def compare(
     source: Source, options: Options, models: Sequence[str], losses: Sequence[str], count: int
 ) -> list[Row]:
     """With no loss named, the models meet under `ls`, and the best two try the other usual losses."""
-    entrants = enter(models or _usual_models(source, options), source, options, count, all=bool(models))
+    entrants = enter(models or _usual_models(source, options), source, options, count, strict=bool(models))
     whole = replace(options.solving, holdout=0.0)
     tables = {loss: by_aicc(trials(entrants, replace(whole, loss=loss))) for loss in losses or ["ls"]}
     if not losses:

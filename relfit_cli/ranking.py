@@ -61,9 +61,9 @@ class Standing:
 
 
 def enter(
-    names: Sequence[str], source: Source, options: Options, count: int, *, all: bool = False
+    names: Sequence[str], source: Source, options: Options, count: int, *, strict: bool = False
 ) -> list[Entrant]:
-    """The models that can read the source under these options. With `all`, one that cannot is an error."""
+    """The models that can read the source under these options. If `strict`, one that cannot is an error."""
     entrants: list[Entrant] = []
     refusals = []
     for name in names:
@@ -73,7 +73,7 @@ def enter(
                 source, replace(options, modelling=replace(options.modelling, model=name))
             )
         except RelfitError as refusal:
-            if all:
+            if strict:
                 raise
             refusals.append(refusal)
             continue

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import relfit_cli
+from relfit_cli import choosing
 
 X = np.arange(1, 41) / 4
 CURVES = {
@@ -34,6 +35,18 @@ def test_doses_and_their_logarithms_each_get_their_step():
     y = 100 / (1 + 10 ** (logs + 6.5)) + np.random.default_rng(0).normal(0, 4, (9, 10))
     assert chosen(y, logs) == "sigmoid"
     assert chosen(y, 10 ** (logs + 6)) == "logistic4"
+
+
+def test_a_plain_outline_spares_the_compiling_of_other_families(monkeypatch):
+    tried, trials = set(), choosing.trials
+
+    def noting(entrants, options):
+        tried.update(each.family.name for each in entrants)
+        return trials(entrants, options)
+
+    monkeypatch.setattr(choosing, "trials", noting)
+    assert chosen(CURVES["gaussian"] + np.random.default_rng(0).normal(0, 0.05, (30, 40))) == "gaussian"
+    assert "lorentzian" in tried and "logistic4" not in tried
 
 
 def test_spare_parameters_that_fit_the_noise_of_a_few_curves_do_not_win():

@@ -1,13 +1,14 @@
 """Automatic starts: how often they reach the fit that starts at the truth, and what they cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from scipy import special
 
 from relfit_cli import choosing
-from relfit_cli.batch import Batch, Description
+from relfit_cli.batch import Batch, Description, Request
+from relfit_cli.engine.problem import Status
 from relfit_cli.fitting import Fitter
 from relfit_cli.options import Options
 
@@ -29,6 +30,9 @@ class Arrays:
         rows = tuple(f"x{k}" for k in range(len(np.atleast_2d(self.x))))
         self.description = Description("rows", pa.schema([]), rows, "y", request.constants)
         return self
+
+    def first(self, count):
+        return replace(self, y=self.y[:count], constants={}).curves(Request()).batch()
 
     def batch(self):
         count, n = self.y.shape
@@ -137,6 +141,24 @@ def compared(model, x, y, truth, repeats=1, **options):
     return np.mean(~(good.cost * (1 + 1e-6) < found.cost) & np.isfinite(found.cost)), found_time / good_time
 
 
+def honesty(rng, count=2000):
+    def passed(what, model, x, y, **target):
+        show(what, 100 * np.mean(fitted(model, x, y)[0].status == Status.OK), "% ok", **target)
+
+    for model in "exp", "gaussian", "sine":
+        for n in 50, 300:
+            noise = rng.normal(size=(count, n))
+            passed(f"pure noise of {n} points as {model}", model, np.arange(float(n)), noise, at_most=1)
+    doses = np.repeat(np.append(0, 10 / 3.0 ** np.arange(9)), 3)
+    for where, decades, target in (
+        ("within", (-1.2, 0), {"at_least": 99}),
+        ("1.6 to 10 times beyond", (1.2, 2), {"at_most": 3}),
+    ):
+        ec50, hill = 10 ** rng.uniform(*decades, (count, 1)), rng.uniform(0.7, 1.6, (count, 1))
+        y = 100 / (1 + (doses / ec50) ** hill) + rng.normal(0, 5, (count, len(doses)))
+        passed(f"an EC50 {where} the doses", "logistic4", doses, y, **target)
+
+
 def main():
     rng = np.random.default_rng(0)
     _, x, truth, clean = next(kinds(rng, 100_000, 64))
@@ -149,3 +171,4 @@ def main():
     for model, x, truth, clean in kinds(rng, 2000, 64):
         share, ratio = compared(model, x, noisy(rng, clean, 0.03), truth, 2)
         show(model[:62], 100 * share, "%", detail=f"{ratio:.1f}× the time")
+    honesty(rng)

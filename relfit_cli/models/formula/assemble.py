@@ -39,6 +39,8 @@ def slots(plan: Blueprint) -> dict[str, Any]:
             filled["silent"] = support.at_zero
     if plan.rule:
         filled["guess"] = getattr(rules, plan.rule)
+    if plan.rule == "bolus":
+        filled["is_sharp"] = rules.has_sharp_onset
     if nonlinear:
         alone = (term.label for term in terms(root) if term.op == "parameter" and term.label in linear)
         scales = scale_parameters(root) - {draw.parameter for draw in nonlinear if draw.role == EXPONENT}
@@ -91,7 +93,7 @@ def _search_constants(root: Node, linear: list[int], nonlinear: list[Draw], rule
         "JOINT_PROBES": max(probes, default=0),
         "AMPLITUDES": _bits(frozenset(linear) & frozenset().union(*components.values())),
         "FEATURES": features,
-        "CORNERED": cornered and not ruled,
+        "CORNERED": cornered,
         "HASTY": 0.15 * (count <= 2 and len(components) == 1 and not cornered),
         "TRIES": tries,
         "TRIES_IF_FEW": max(min(3 * count - 4, 12), tries),

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,13 +17,31 @@ from .model import FormulaModel, FrameWeights
 from .parse import MAX_PARAMETERS, Formula
 
 NEVER_DATA = ("sigma", "weight")
+FAR = 300
+"""Spans of x. So far from 0, the squared amplitude of any decay that shows would overflow."""
 _UNIT = re.compile(r"\s*[(\[].*[)\]]\s*$")
 
 log = logging.getLogger(__name__)
 
 
 def build_family(entry: Entry, source: Source, options: Options) -> tuple[FormulaModel, Curves]:
-    return _build(entry, {}, False, source, options)
+    model, curves = _build(entry, {}, False, source, options)
+    if entry.decays and (origin := _far_origin(curves)):
+        shifted = replace(entry, formula=entry.formula.replace("-x/", f"-(x - {origin!r})/"))
+        model, curves = _build(shifted, {}, False, source, options)
+        model.assumptions = (
+            f"amplitudes are those at x = {origin:.15g}, as 0 is far away",
+            *model.assumptions,
+        )
+    return model, curves
+
+
+def _far_origin(curves: Curves) -> float:
+    """The first curve's least x, where a decay's amplitude at 0 would overflow, as in Unix time. Else 0."""
+    first = curves.first(1)
+    x = first.x[0, first.x_start[0] :][: len(first.y)] if len(first) else np.empty(0)
+    x = x[np.isfinite(x)]
+    return float(x.min()) if len(x) > 1 and 0 < FAR * np.ptp(x) < np.abs(x).min() else 0.0
 
 
 def build_typed(formula: Formula, source: Source, options: Options) -> tuple[FormulaModel, Curves]:
@@ -32,7 +51,10 @@ def build_typed(formula: Formula, source: Source, options: Options) -> tuple[For
         name: found for name in formula.names if name not in taken and (found := _column(name, source))
     }
     predictors: tuple[str, ...] = ("x",) if "x" in formula.names else ()
-    notes = []
+    typed, notes = formula.text, []
+    if "e" not in taken and "e" not in columns and formula.is_only_a_base("e"):
+        formula = formula.spelling_out("e", "exp(1)")
+        notes.append("e in the formula is 2.718…")
     if not predictors and not columns:
         predictors = tuple(
             name for name in ("t", "time", "X") if name in formula.names and name not in taken
@@ -49,7 +71,7 @@ def build_typed(formula: Formula, source: Source, options: Options) -> tuple[For
         raise UsageError(f"The formula has {len(parameters)} parameters. Use at most {MAX_PARAMETERS}.")
     if columns:
         notes.append(f"the formula reads {', '.join(columns.values())} and fits {', '.join(parameters)}")
-    entry = Entry(formula.text, formula.text, parameters, predictors=predictors)
+    entry = Entry(typed, formula.text, parameters, predictors=predictors)
     model, curves = _build(entry, columns, True, source, options)
     model.assumptions = (*notes, *model.assumptions)
     _check_names(formula, parameters, list(columns.values()), source, curves.description.y_name)
@@ -79,8 +101,6 @@ def _check_names(
     for name in parameters:
         if len(name) > 2 and name not in NEVER_DATA and not _column(name, source) and name.lower() in spelled:
             log.warning(f"{name} is fitted as a parameter. The column is spelled {spelled[name.lower()]}.")
-    if "e" in parameters and re.search(r"\be\s*(\^|\*\*)", formula.text):
-        log.warning("e is fitted as a parameter. For the exponential function, write exp(…).")
 
 
 def _build(
@@ -114,19 +134,14 @@ def _build(
         frame_weights=weights,
     )
     if framed:
+        from ..pet.frames import has_unequal_frames
+
         model.assumptions = (
             f"the model is {'summed' if options.pet.counts else 'averaged'} over each frame",
             phrase,
         )
-        model.sandwich = not (weights or read.weighted or options.pet.counts) and _unequal_frames(curves)
+        model.sandwich = not (weights or read.weighted or options.pet.counts) and has_unequal_frames(curves)
     return model, curves
-
-
-def _unequal_frames(curves: Curves) -> bool:
-    first = curves.first(1)
-    durations = (first.x[1] - first.x[0])[first.x_start[0] :][: len(first.y)] if len(first) else np.empty(0)
-    durations = durations[durations > 0]
-    return bool(len(durations) and durations.max() > 1.05 * durations.min())
 
 
 def _frame_weights(curves: Curves, options: Options) -> tuple[FrameWeights | None, str]:

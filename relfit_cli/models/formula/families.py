@@ -29,6 +29,8 @@ class Entry:
     """In place of the formula, in lists."""
     needs: str | None = None
     """The note for a curve on which the formula has no value."""
+    decays: bool = False
+    """Whether x enters as `-x/` alone, so that moving its origin changes only the amplitudes."""
     remedy: str | None = None
     """For the note of a curve that is not flat, yet undetermined."""
 
@@ -47,12 +49,13 @@ def _decays(count: int, rule: str | None) -> Entry:
         (*(f"{name}{k}" for k in numbers for name in ("a", "tau")), "c"),
         rule,
         bounds={f"tau{k}": POSITIVE for k in numbers},
+        decays=True,
     )
 
 
 ENTRIES = (
     Entry("line", "a + b*x", ("a", "b")),
-    Entry("exp", "a*exp(-x/tau) + c", ("a", "tau", "c"), "decay"),
+    Entry("exp", "a*exp(-x/tau) + c", ("a", "tau", "c"), "decay", decays=True),
     _decays(2, "two_decays"),
     _decays(3, None),
     Entry(

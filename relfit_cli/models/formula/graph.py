@@ -109,6 +109,18 @@ def substitute(root: Node, changes: Mapping[Node, Node]) -> Node:
     return new[root]
 
 
+def factors(root: Node, through: Container[str]) -> list[Node]:
+    """What is left of a product when operations of these kinds are undone."""
+    found, waiting = [], [root]
+    while waiting:
+        node = waiting.pop()
+        if node.op in through:
+            waiting += node.args[:1] if node.op == "pow" else node.args
+        else:
+            found.append(node)
+    return found
+
+
 def terms(root: Node) -> list[Node]:
     """What a sum adds up, signs included."""
     found, waiting = [], [root]

@@ -18,6 +18,8 @@ from .parse import Formula
 
 FrameWeights = Callable[[Floats], Floats]
 """From a curve's frame starts and ends, in two rows."""
+MOST_DECADES = 145
+"""Beyond about 1e±154 a square overflows, which stops a fit short of its minimum."""
 MANY_STEPS = 1_000
 """A fit that was stopped sooner may only be unfinished."""
 
@@ -99,6 +101,10 @@ class FormulaModel(Model):
         if self.entry.remedy:
             unfixed = adrift | (finding > 0) | (fits.status == Status.UNDETERMINED)
             remarks.append(Remark(unfixed & ~flat, self.entry.remedy))
+        if self.entry.decays:
+            extreme = np.abs(np.log10(np.abs(fits.values[0]) / fits.size)) > MOST_DECADES
+            text = "the amplitude at x = 0 is out of range: count x from the first point"
+            remarks.append(Remark(extreme & (fits.values[0] != 0) & ~flat, text, Status.UNDETERMINED, free))
         if self.entry.needs and np.nanmin(problem.batch.x[0], initial=math.inf) < 0:
             remarks.append(Remark(fits.status == Status.INVALID_START, self.entry.needs))
         return remarks

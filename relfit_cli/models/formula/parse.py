@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 from ...errors import UsageError
-from .graph import Node, apply, leaf, number
+from .graph import Node, apply, in_order, leaf, number
 from .vocabulary import ALIASES, ALSO_NAMES, FUNCTIONS
 
 MAX_LENGTH = 4000
@@ -51,6 +51,22 @@ class Formula:
 
     def graph(self, resolve: Callable[[str], Node]) -> Node:
         return _Parser(self.text, self._tokens, resolve).whole()
+
+    def is_only_a_base(self, name: str) -> bool:
+        """Whether the name is used, and always raised to a power that is no plain number."""
+        base = leaf("variable", name)
+        users = [node for node in in_order([self.graph(partial(leaf, "variable"))]) if base in node.args]
+        return bool(users) and all(
+            node.op == "pow" and node.args[1] is not base and node.args[1].op != "number" for node in users
+        )
+
+    def spelling_out(self, name: str, text: str) -> "Formula":
+        """With this text wherever the name stands."""
+        written = self.text
+        for token in reversed(self._tokens):
+            if token[:2] == ("name", name):
+                written = written[: token.at] + text + written[token.at + len(name) :]
+        return Formula(written)
 
     def renamed(self, names: Mapping[str, str]) -> str:
         """The formula in one spelling, with other names."""

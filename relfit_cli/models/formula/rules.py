@@ -139,13 +139,28 @@ def bolus(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
     return k < 24
 
 
+def has_sharp_onset(p: Vector) -> bool:
+    """Of a bolus, whose curvature jumps at t0 where alpha is 2 or less."""
+    return p[2] < 2.1
+
+
+@inline
+def _signs(curve: Curve) -> int:
+    """Of a step's slope that are worth a guess. Where both plateaus are free, exchanging them turns it."""
+    free = (
+        max(curve.lower[0], curve.lower[1]) == -math.inf and min(curve.upper[0], curve.upper[1]) == math.inf
+    )
+    return select(free, 1, 2)
+
+
 def dose_response(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
-    """Midpoints spread over the logarithms of the doses. The slope's sign is in top and bottom."""
+    """Midpoints spread over the logarithms of the doses."""
     if k == 0:
         low, high = _extent(curve, curve.x, 0.0)
         notes[0], notes[1] = low, log(high / low)
-    p[2], p[3] = notes[0] * exp((k + 0.5) / 7 * notes[1]), larger(10.0 / notes[1], 1.0)
-    return k < 7
+    p[2] = notes[0] * exp((k % 7 + 0.5) / 7 * notes[1])
+    p[3] = select(k < 7, 1.0, -1.0) * larger(10.0 / notes[1], 1.0)
+    return k < 7 * _signs(curve)
 
 
 def step(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
@@ -153,8 +168,9 @@ def step(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
     if k == 0:
         notes[0], notes[1] = _extent(curve, curve.x, -math.inf)
     span = notes[1] - notes[0]
-    p[2], p[3] = notes[0] + (k % 7 + 0.5) / 7 * span, select(k < 7, 4.0, 16.0) / span
-    return k < 14
+    p[2] = notes[0] + (k % 7 + 0.5) / 7 * span
+    p[3] = select(k < 14, 1.0, -1.0) * select(k % 14 < 7, 4.0, 16.0) / span
+    return k < 14 * _signs(curve)
 
 
 @summing

@@ -11,13 +11,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .calculus import gradient
-from .graph import ONE, ZERO, Node, apply, in_order, leaf, substitute, terms
+from .graph import ONE, ZERO, Node, apply, factors, in_order, leaf, substitute, terms
 from .parse import expression
 from .roles import EXPONENT, FRACTION, FREQUENCY, LEVEL, LOCATION, OFFSET, PHASE, SCALE, WIDTH
 from .vocabulary import FUNCTIONS
 
 SIZE, SIGN = leaf("variable", "size"), leaf("variable", "sign")
 _WAVES = ("sin", "cos", "tan")
+_PRODUCT = ("mul", "neg", "reciprocal")
 _PASSIVE = ("sqrt", "abs", "min", "max", "floor")
 
 Path = tuple[tuple[Node, int], ...]
@@ -61,19 +62,13 @@ def draws(root: Node, linear: list[int]) -> list[Draw]:
 
 def scale_parameters(root: Node) -> frozenset[int]:
     """Those that are a factor of a denominator, of a power's base or of a logarithm's argument."""
-    waiting = [
-        node.args[0]
+    parts = (
+        part
         for node in in_order([root])
         if node.op in ("reciprocal", "log", "log2", "log10") or (node.op == "pow" and node.args[1].parameters)
-    ]
-    found = set()
-    while waiting:
-        node = waiting.pop()
-        if node.op == "parameter":
-            found.add(node.label)
-        elif node.op in ("mul", "neg", "pow", "sqrt"):
-            waiting += node.args[:1] if node.op == "pow" else node.args
-    return frozenset(found)
+        for part in factors(node.args[0], ("mul", "neg", "pow", "sqrt"))
+    )
+    return frozenset(part.label for part in parts if part.op == "parameter")
 
 
 def wave_row(root: Node) -> int:
@@ -142,8 +137,8 @@ def _plain(node: Node, unknown: set[int]) -> Node:
         return _plain(node.args[node.args[0] is ZERO], unknown)
     if node.parameters.isdisjoint(unknown) and node.op not in ("mul", "neg"):
         return node
-    if node.op in ("mul", "neg", "reciprocal"):
-        return substitute(node, {arg: _plain(arg, unknown) for arg in node.args})
+    if node.op in _PRODUCT:
+        return substitute(node, {part: _plain(part, unknown) for part in factors(node, _PRODUCT)})
     known = _known(node, unknown)
     return known if known.varies else ONE
 

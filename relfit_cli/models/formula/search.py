@@ -62,6 +62,12 @@ def guess(curve: Curve, k: int, notes: Vector, p: Vector) -> bool:
     return False
 
 
+@slot
+def is_sharp(p: Vector) -> bool:
+    """Whether the corner of a CORNERED formula shows at these parameters."""
+    return True
+
+
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
     trial, notes = local(P), local(NOTES)
     # Few points cannot show that a fit is poor, and cost little to fit again.
@@ -70,7 +76,7 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
     beyond = attempt - select(poor, TRIES_IF_POOR, tries)
     if beyond >= 0:
         if CORNERED:
-            return _nudge(curve, beyond, p)
+            return is_sharp(p) and _nudge(curve, beyond, p)
         return False
     held = 0
     for k in range(P):
@@ -128,8 +134,8 @@ def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
     way = select(terms > 1, attempt % 3, ALL_AT_ONCE)
     way = select(way == AMEND and not abs(p[DRAWN[0]]) < math.inf, ONE_BY_ONE, way)
     # The best of many probes tends to lie in one basin, so later attempts vary their number.
-    thinning = 2 * (attempt // select(terms > 1, 4, 1) % 3) * (way != AMEND)
-    waiting = select(way == ONE_BY_ONE, AMPLITUDES & ~held, 0)
+    halvings = 2 * (attempt // select(terms > 1, 4, 1) % 3) * (way != AMEND)
+    unplaced = select(way == ONE_BY_ONE, AMPLITUDES & ~held, 0)
     fill(peaks, 1.0, NOTES)
     if way != AMEND:
         clear(p, curve, ~held)
@@ -137,25 +143,31 @@ def _search(curve: Curve, attempt: int, held: int, p: Vector) -> None:
     for step in range(select(way == ALL_AT_ONCE, 1, select(way == AMEND, terms, 2 * terms))):
         term = (step + attempt // 3) % terms
         own = select(way == ALL_AT_ONCE, AMPLITUDES | ~SEPARABLE, TERMS[term]) & ~held
+        # The residuals of the other terms show where this one is missing.
         clear(p, curve, own)
-        project(p, curve, held | own | waiting)
+        project(p, curve, held | own | unplaced)
         project(p, curve, -1)
         enough = _survey(curve, peaks) * select(attempt == 0, HASTY, 0.0)
-        probes = select(way == ALL_AT_ONCE, JOINT_PROBES, PROBES[term]) * (2 + (curve.n > 128))
-        waiting, best, probes = waiting & ~own, math.inf, (probes >> thinning + 1) + 1
+        usual = select(way == ALL_AT_ONCE, JOINT_PROBES, PROBES[term]) * select(curve.n > 128, 3, 2) // 2
+        unplaced, best, probes = unplaced & ~own, math.inf, (usual >> halvings) + 1
         for probe in range(probes):
             copy(p, trial, P)
             # Negative values are tried as twins of the probe before, so that a tie goes to the positive ones.
             twin = NEGATIVE_SHARE > 0.0 and probe % 4 == 3
             like = probe - twin
-            one = own & 1 << DRAWN[like // 4 % len(DRAWN)]
-            chosen = select(one != 0 and (like % 4 == 1 or like % 8 == 6) and 2 * like > probes, one, own)
-            chosen = select(probe > 3 and best == math.inf, ~held, chosen)
-            if probe > 0 or (way != AMEND and step < terms):
+            chosen = select(probe > 3 and best == math.inf, ~held, _redrawn(own, like, probes))
+            if probe > 0 or (way != AMEND and step < terms):  # A term that has a place defends it first.
                 _draw(trial, curve, chosen, seed, step * 1024 + like, twin, peaks)
-            best = judge(trial, curve, held | waiting, terms > 1 and attempt > 1, best, p)
+            best = judge(trial, curve, held | unplaced, terms > 1 and attempt > 1, best, p)
             if best < enough:
                 break
+
+
+@inline
+def _redrawn(own: int, probe: int, probes: int) -> int:
+    """The parameters that a probe draws: a term's own, or in some later probes just one of them."""
+    one = own & 1 << DRAWN[probe // 4 % len(DRAWN)]
+    return select(one != 0 and (probe % 4 == 1 or probe % 8 == 6) and 2 * probe > probes, one, own)
 
 
 def _survey(curve: Curve, peaks: Vector) -> float:

@@ -6,7 +6,7 @@ import pytest
 
 import relfit_cli
 from relfit_cli.errors import UsageError
-from relfit_cli.models.formula.parse import MAX_PARAMETERS
+from relfit_cli.models.formula.parse import MAX_PARAMETERS, Formula
 
 X = np.arange(20.0)
 DECAY = 5 * np.exp(-X / 4) + 1
@@ -100,3 +100,16 @@ def test_logarithms_of_doses_are_named_as_the_cause():
 def test_a_formula_that_does_not_suit_is_refused(model, options, message):
     with pytest.raises(relfit_cli.errors.RelfitError if "y" in options else UsageError, match=message):
         fit({"x": X, "y": DECAY}, model, **options)
+
+
+def test_e_to_a_power_is_the_exponential_unless_e_is_used_otherwise():
+    row = fit({"x": X, "y": DECAY}, "a*e^(-x/tau) + c", y="y").iloc[0]
+    assert "e" not in row
+    assert list(row[["a", "tau", "c"]]) == pytest.approx([5, 4, 1])
+    assert not any(Formula(text).is_only_a_base("e") for text in ("x*sqrt(1 - e^2)", "e*x + e^x", "a*x"))
+
+
+def test_a_decay_in_unix_time_has_its_amplitude_at_the_first_point():
+    result = relfit_cli.fit(pd.DataFrame({"time": X + 1.79e9, "y": DECAY}), model="exp")
+    assert list(result.parameters.iloc[0][["a", "tau", "c"]]) == pytest.approx([5, 4, 1])
+    assert "x = 1790000000" in " ".join(result.summary["assumptions"])
