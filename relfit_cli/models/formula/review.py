@@ -24,8 +24,8 @@ from .weights import weigh_points
 
 SCALES: int = constant("SCALES")
 """Parameters that matter by their order of magnitude, which an error of over half leaves unknown."""
-DOUBT = 0.2
-"""A parameter whose error is a smaller share of it is in no doubt."""
+DOUBT = 0.25
+"""A parameter whose error is a larger share of it is in doubt, as is a scale within REACH errors of 0."""
 REACH = 6.0
 OPEN = 1.5
 """An open profile rises less than the parabola does at this many errors, and at half the way."""
@@ -50,14 +50,15 @@ def review(p: Vector, curve: Curve) -> int:
     loose = 0
     for place in range(len(DRAWN)):
         k, role = DRAWN[place], ROLES[place]
+        scale = SCALES >> k & 1 == 1 or (role == OFFSET and curve.lower[k] == 0.0)
         # A steep slope is often open upwards, which its error says well enough.
-        doubtful, shift = errors[k] > select(role == EXPONENT, 1.0, DOUBT) * abs(p[k]), 0.0
+        doubt = select(role == EXPONENT, 1.0, select(scale, 1.0 / REACH, DOUBT))
+        doubtful, shift = errors[k] > doubt * abs(p[k]), 0.0
         if role == LOCATION and (doubtful or faint):  # Its size says nothing, as its origin is arbitrary.
             shift = errors[k] * _leverage(p, curve, k)
-            doubtful = shift > 0.6 * DOUBT
+            doubtful = shift > 0.5 * DOUBT
         if doubtful and role != FRACTION and role != PHASE:
             _follow(spread, k, errors[k], line)
-            scale = SCALES >> k & 1 == 1 or (role == OFFSET and curve.lower[k] == 0.0)
             if (
                 shift > LOST
                 or (scale and errors[k] > 0.5 * abs(p[k]))
