@@ -12,7 +12,7 @@ from ...options.reading import SEPARATORS, ReadOptions
 from .. import limits
 from ..spelling import Kind, is_reading, kind_of, kind_of_column
 from ..table import too_many_columns
-from . import heading
+from . import heading, totals
 from .heading import Row
 
 COMMENT = r"[ \t]*(?:#(?!N/A|NV\b|[A-Z/0]+[!?])|```)"
@@ -68,7 +68,7 @@ def sniff(name: str, lines: list[str], options: ReadOptions, complete: bool) -> 
         within = "" if complete else f" in its first {limits.HEAD_BYTES >> 20} MB"
         raise RelfitError(f"{name} has no table{within}, only blank lines and comments. Check the file.")
 
-    while len(table) > 3 and heading.sums_up(split(table[-1][1], separator)):
+    while len(table) > 3 and totals.label_of(split(table[-1][1], separator)):
         table.pop()
     sample = _sample([line for _, line in table], separator)
     widths = Counter(map(len, sample))

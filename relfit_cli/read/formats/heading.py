@@ -1,4 +1,4 @@
-"""Tells a table's header from the titles above it, and from the units, data and totals below it.
+"""Tells a table's header from the titles above it, and from the units and data below it.
 
 `numeric` lists the columns that hold numbers further down.
 """
@@ -16,11 +16,6 @@ Row = list[str]
 _UNIT = re.compile(
     r"[(\[].*[)\]]|\S+/\S+|[%‰]|°.?|[pnuµμmckMG]?(s|m|g|[lL]|M|mol|V|A|W|Hz|Pa|N|K|Bq|Ci|eV)|"
     r"a\.?u\.?|counts|cp[sm]|RFU|RLU|OD|ppm|deg|rad|units?"
-)
-_STATISTIC = re.compile(
-    r"((grand )?totals?|sum|mean|average|avg|median|s\.?d|std?\.? ?dev|std|sem?|%? ?cv|min(imum)?|max(imum)?|"
-    r"count|n|summe|gesamt|mittelwert|somme|moyenne|media)[.:]?( ?[(\[].*[)\]])?",
-    re.I,
 )
 
 
@@ -42,11 +37,6 @@ def readings(row: Row, numeric: list[int]) -> int:
 
 def is_data(row: Row, numeric: list[int]) -> bool:
     return 2 * readings(row, numeric) > len(numeric)
-
-
-def sums_up(row: Row) -> bool:
-    """Whether its first word is one such as Total or Mean."""
-    return bool(_STATISTIC.fullmatch(next(filter(None, row), "")))
 
 
 def names_axes(row: Row) -> bool:

@@ -6,6 +6,7 @@ import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
@@ -17,19 +18,17 @@ from ...arrow import from_numpy, from_texts, to_numpy
 from ...errors import RelfitError
 from ...options.reading import ReadOptions
 from .. import limits
-from ..frames import header_time
 from ..headers import names_a_key
 from ..spelling import MISSING, Kind, has_either_mark, is_reading, kind_of_column
 from ..stream import Stream
 from ..table import Places, Raw, Table, all_places
+from . import totals
 from .dialect import sniff, split
-from .heading import sums_up
-from .lines import Lines, count, line_start, single_spaced, with_line_feeds
+from .lines import Lines, count, single_spaced, with_line_feeds
 
 log = logging.getLogger(__name__)
 
 _HEAD_LINES = 5_000
-_FOOT_LINES = 30
 _WIDE = 10_000
 
 
@@ -164,34 +163,17 @@ class TextTable(Table):
             return [c.chunk(0) if c.num_chunks == 1 else pa.concat_arrays(c.chunks) for c in table.columns]
         return None
 
-    def _is_total(self, row: list[str], above: Sequence[bytes]) -> bool:
-        """Whether a row such as Total or Mean is neither a curve of that name nor one of its points."""
-        first = next((i for i, kind in enumerate(self.kinds.values()) if kind is not Kind.TEXT), 0)
-        if not any(map(is_reading, row[first : first + 1])):
-            return True
-        if self.options.frames or any(map(header_time, self.columns)):
-            return False
-        namesake = re.compile(rb"(^|[\r\n])\W*%b\W" % re.escape(next(filter(None, row)).encode()))
-        return not any(map(namesake.search, above))
-
     def _without_totals(self, chunk: bytes, previous: bytes, line: int) -> bytes:
-        start, foot, label = len(chunk), 0, ""
-        for _ in range(_FOOT_LINES):
-            end, start = start, line_start(chunk, max(start - 2, 0))
-            row = split(chunk[start:end].decode().strip("\r\n"), self._dialect.separator)
-            if sums_up(row) and self._is_total(row, (chunk[:start], previous)):
-                foot, label = start, next(filter(None, row))
-            elif any(row):
-                break
-        if not label:
+        found = totals.find(self, previous + chunk, partial(split, separator=self._dialect.separator))
+        if found is None:
             return chunk
+        chunk = chunk[: max(found[0] - len(previous), 0)]
         if not self._told_of_totals:
             self._told_of_totals = True
-            line += count(with_line_feeds(chunk[:foot]), b"\n")
-            log.warning(
-                f"{self.name}, {self.row_word} {line}: the closing rows, from {label!r} on, are left out."
-            )
-        return chunk[:foot]
+            line += count(with_line_feeds(chunk), b"\n")
+            place = f"{self.row_word} {line}"
+            log.warning(f"{self.name}, {place}: the closing rows, from {found[1]!r} on, are left out.")
+        return chunk
 
     def _without_header(self, chunk: bytes) -> bytes:
         """Files that were joined with `cat` repeat it."""
