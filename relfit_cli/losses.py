@@ -12,7 +12,7 @@ import numpy as np
 
 from .batch import Floats
 from .engine.device import SCALE, Vector, inline, larger, select
-from .engine.maths import exp, log, log1p, log_normal
+from .engine.maths import exp, log, log1p, log_ratio
 from .errors import UsageError
 
 Terms = tuple[float, float, float]
@@ -30,9 +30,8 @@ def least_squares(f: float, y: float, scale: float, shape: float) -> Terms:
 @inline
 def poisson(f: float, y: float, scale: float, shape: float) -> Terms:
     inverse = 1.0 / larger(f, TINY)
-    ratio = y * inverse
-    cost = f * (ratio * log_normal(larger(ratio, TINY)) - (ratio - 1.0))
-    return select((f > TINY) | ((f >= 0.0) & (y == 0.0)), cost, math.inf), 1.0 - ratio, inverse
+    cost = y * log_ratio(larger(y, TINY), larger(f, TINY)) + (f - y)
+    return select((f > TINY) | ((f >= 0.0) & (y == 0.0)), cost, math.inf), 1.0 - y * inverse, inverse
 
 
 @inline
@@ -44,16 +43,15 @@ def relative(f: float, y: float, scale: float, shape: float) -> Terms:
 
 @inline
 def logarithmic(f: float, y: float, scale: float, shape: float) -> Terms:
-    inverse = 1.0 / f
-    error = -log(y * inverse)
-    return select(f > 0.0, 0.5 * error * error, math.inf), error * inverse, inverse * inverse
+    inverse, error = 1.0 / f, log_ratio(f, y)
+    return select(f > TINY, 0.5 * error * error, math.inf), error * inverse, inverse * inverse
 
 
 @inline
 def gamma(f: float, y: float, scale: float, shape: float) -> Terms:
     inverse = 1.0 / f
-    ratio = y * inverse
-    return select(f > 0.0, (ratio - 1.0) - log(ratio), math.inf), (1.0 - ratio) * inverse, inverse * inverse
+    excess = (y - f) * inverse
+    return select(f > TINY, excess - log_ratio(y, f), math.inf), -excess * inverse, inverse * inverse
 
 
 @inline
@@ -67,13 +65,9 @@ def absolute(f: float, y: float, scale: float, shape: float) -> Terms:
 @inline
 def power(f: float, y: float, scale: float, shape: float) -> Terms:
     squared = (f - y) * (f - y) + scale * scale
-    cost = exp(0.5 * shape * log(squared))
-    weight = shape * cost / squared
-    return (
-        cost,
-        weight * (f - y),
-        weight * (shape - 1.0 + larger(2.0 - shape, 0.0) * scale / math.sqrt(squared)),
-    )
+    ratio = exp((0.5 * shape - 1.0) * log_ratio(larger(squared, TINY), 1.0))
+    bend = shape - 1.0 + larger(2.0 - shape, 0.0) * scale / math.sqrt(squared)
+    return ratio * squared, shape * ratio * (f - y), shape * ratio * bend
 
 
 @inline

@@ -20,14 +20,17 @@ from numba.extending import intrinsic
 
 from . import entry, sums
 from .cache import MachineCode, source_digests
-from .device import Curve, Vector, slot
-from .intrinsics import PRIMITIVES, VECTOR, emitting, numba_type
+from .device import Curve, Vector, local, slot
+from .intrinsics import PRIMITIVES, VECTOR, aligned_local, emitting, numba_type
 from .kernel import SHARE_SYMBOL, target_machine
 from .linker import Linker
 from .program import Program
 from .task import Task
 from .translation import Translator
 
+CACHE_LINE = 64
+BLOCK = 264
+"""Rows of this length stay in the first cache, and do not fight for one set of it as rows of 256 would."""
 LLVM_OPTIONS = (
     # Curves are short, so a loop's remainder is a masked vector step, and nothing is gained by interleaving.
     "-prefer-predicate-over-epilogue=predicate-else-scalar-epilogue",
@@ -72,7 +75,9 @@ def share_chunks(_: Any, p: Any, curve: Any, parts: Any) -> Any:
 def optimised(program: Program, supplied: dict[str, Any]) -> tuple[Any, dict[str, str]]:
     """The LLVM module, and the symbols of its entry points."""
     translator = Translator()
-    linker = Linker(supplied, translator.declare, {**PRIMITIVES, sums.accumulate_chunks: share_chunks})
+    lanes = sums.MOST_LANES if llvm.get_host_cpu_features().get("avx512f") else 4
+    primitives = {**PRIMITIVES, local: aligned_local(CACHE_LINE), sums.accumulate_chunks: share_chunks}
+    linker = Linker({**supplied, "LANES": lanes, "BLOCK": BLOCK}, translator.declare, primitives)
     signatures: dict[Any, Any] = {
         run_range: (types.CPointer(numba_type(Task)), types.int64, types.int64, VECTOR)
     }

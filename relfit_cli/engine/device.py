@@ -66,6 +66,11 @@ def select(condition: bool, if_true: Number, if_false: Number) -> Number:
     return if_true if condition else if_false
 
 
+def rarely(condition: bool) -> bool:
+    """Makes an `if` a real branch, so that the usual case does not wait for the condition."""
+    return condition
+
+
 def larger(a: float, b: float) -> float:
     """The maximum of two numbers that are not NaN. Unlike `max`, it vectorises when taken over points."""
     return max(a, b)

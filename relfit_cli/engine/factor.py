@@ -7,7 +7,7 @@ comes from the root R of A = RᵀR, which Givens rotations build from the Jacobi
 import math
 
 from .algebra import copy, eliminate, fill
-from .device import Curve, Vector, inline, local, select, shifted
+from .device import Curve, Vector, inline, local, rarely, select, shifted
 from .slots import COMPONENTS, DERIVATIVES, PP, P, point, prepare
 from .sums import weigh
 
@@ -20,15 +20,17 @@ SINGULAR = 1e-26
 @inline
 def cholesky(matrix: Vector, ridge: Vector, free: Vector, factor: Vector) -> bool:
     """Factors matrix + diag(ridge) for the unknowns that are `free` (1, not 0). False if a pivot is weak."""
-    copy(matrix, factor, PP)
     sound = True
     for a in range(P):
-        diagonal = matrix[a * P + a] + ridge[a]
-        factor[a * P + a] = diagonal
-        pivot = eliminate(factor, a, P)
+        for b in range(P):
+            if b < a:
+                factor[a * P + b] = matrix[a * P + b]
+        # An unknown that is left out gets an infinite pivot.
         used = (free[a] > 0.0) & (matrix[a * P + a] > 1e-300)
-        factor[a * P + a] = select(used, 1.0 / pivot, 0.0)
-        sound &= (pivot > WEAK * diagonal) | (not used)
+        factor[a * P + a] = diagonal = select(used, matrix[a * P + a] + ridge[a], math.inf)
+        pivot = eliminate(factor, a, P)
+        factor[a * P + a] = 1.0 / pivot
+        sound &= pivot >= WEAK * diagonal
     return sound
 
 
@@ -90,7 +92,7 @@ def factorise(
     p: Vector, curve: Curve, matrix: Vector, ridge: Vector, free: Vector, root: Vector, factor: Vector
 ) -> None:
     """`root` is kept between calls at one p. A first entry below 0 says that it has yet to be found."""
-    if not cholesky(matrix, ridge, free, factor):
+    if rarely(not cholesky(matrix, ridge, free, factor)):
         refactorise(p, curve, matrix, ridge, free, root, factor)
 
 

@@ -4,7 +4,8 @@ import math
 
 from .algebra import copy
 from .device import Curve, Vector, local
-from .lm import propose, rounding
+from .lm import rounding
+from .proposal import propose
 from .slots import PP, STATE, SYSTEM, P
 from .sums import linearise
 

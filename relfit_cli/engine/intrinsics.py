@@ -32,12 +32,22 @@ def emitting(signature: Any, emit: Callable[..., Any]) -> tuple[Any, Callable[..
     return signature, lambda context, builder, _, arguments: emit(builder, *arguments)
 
 
-@intrinsic(prefer_literal=True)
-def local(_: Any, size: Any) -> Any:
-    if isinstance(size, types.IntegerLiteral):
-        count = size.literal_value
-        return emitting(VECTOR(size), lambda builder, _: cgutils.alloca_once(builder, ir.DoubleType(), count))
-    return emitting(VECTOR(types.int64), lambda builder, count: builder.alloca(ir.DoubleType(), count))
+def aligned_local(alignment: int) -> Any:
+    @intrinsic(prefer_literal=True)
+    def local(_: Any, size: Any) -> Any:
+        literal = isinstance(size, types.IntegerLiteral)
+
+        def emit(builder: Any, count: Any) -> Any:
+            if literal:
+                memory = cgutils.alloca_once(builder, ir.DoubleType(), size.literal_value)
+            else:
+                memory = builder.alloca(ir.DoubleType(), count)
+            memory.align = alignment
+            return memory
+
+        return emitting(VECTOR(size if literal else types.int64), emit)
+
+    return local
 
 
 @intrinsic
@@ -49,6 +59,17 @@ def shifted(_: Any, vector: Any, count: Any) -> Any:
 def select(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     common = context.unify_types(types.unliteral(if_true), types.unliteral(if_false))
     return emitting(common(types.boolean, common, common), lambda builder, *values: builder.select(*values))
+
+
+@intrinsic
+def rarely(_: Any, condition: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        kind = ir.FunctionType(value.type, [value.type] * 2)
+        return builder.call(
+            builder.module.declare_intrinsic("llvm.expect.i1", fnty=kind), [value, value.type(0)]
+        )
+
+    return emitting(types.boolean(types.boolean), emit)
 
 
 def _extremum(comparison: str) -> Any:
@@ -94,9 +115,10 @@ def _bitcast(signature: Any, target: Any) -> Any:
 PRIMITIVES = {
     max: _builtin_extremum(">"),
     min: _builtin_extremum("<"),
-    device.local: local,
+    device.local: aligned_local(8),
     device.shifted: shifted,
     device.select: select,
+    device.rarely: rarely,
     device.larger: _extremum(">"),
     device.smaller: _extremum("<"),
     device.floor: floor,

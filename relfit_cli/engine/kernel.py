@@ -18,7 +18,7 @@ import numpy as np
 from ..errors import RelfitError
 from . import cache
 from .program import Program
-from .sums import CHUNKS
+from .sums import CHUNKS, MOST_LANES
 from .task import SPARE_NUMBERS, SPARE_ROWS, Task
 
 SHARE_SYMBOL = "relfit_share_chunks"
@@ -98,7 +98,7 @@ class Kernel:
         def run_slice(k: int) -> None:
             first, last = edges[k], edges[k + 1]
             _caller.kernel, _caller.pool, _caller.threads = self, pool, threads
-            scratch = np.empty(self._rows * int(sizes[first:last].max()) + SPARE_NUMBERS)
+            scratch = np.empty(self._rows * int(sizes[first:last].max()) + SPARE_NUMBERS + MOST_LANES)
             self.call("run_range", ctypes.addressof(record), first, last, scratch.ctypes.data)
 
         spread(run_slice, range(len(edges) - 1), pool, threads)

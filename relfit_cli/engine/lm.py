@@ -9,11 +9,12 @@ small, or if bolder steps have just failed.
 import math
 
 from .algebra import backward, copy, fill, forward
-from .device import Curve, Vector, inline, larger, local, select, smaller
-from .factor import cholesky, factorise
+from .device import Curve, Vector, inline, larger, local, rarely, select, smaller
+from .factor import cholesky
 from .maths import EPSILON
+from .proposal import propose
 from .slots import CLOUD, PP, SEPARABLE, STATE, SYSTEM, P
-from .sums import linearise
+from .sums import copy_system, linearise
 
 FIRST_DAMPING = 1e-3
 LEAST_DAMPING = 1e-40
@@ -23,81 +24,113 @@ LAST_STEP = 1e-8
 """The share of the cost that a step may promise and still be taken without a look at its end."""
 
 
-@inline
-def propose(
-    p: Vector, curve: Curve, system: Vector, ridge: Vector, root: Vector, trial: Vector
-) -> tuple[float, bool]:
-    """Writes the end of the step. Returns the fall in cost that it promises, and whether the ridge matters.
+def levenberg_marquardt(
+    p: Vector, curve: Curve, tolerance: float, limit: int, system: Vector
+) -> tuple[float, int, bool]:
+    """Moves p, and leaves its system. Returns the cost (inf at a bad start), the steps, and convergence."""
+    trial, tried, metric, root = local(STATE), local(SYSTEM), local(P), local(PP)
+    cost = linearise(p, curve, system)
+    if cost == math.inf:
+        return cost, 0, False
+    copy(p, trial, STATE)
+    fill(metric, 0.0, P)
+    arrive(system, metric, root)
+    damping, promise, taken, kept = FIRST_DAMPING, math.inf, True, False
+    for steps in range(limit + 1):
+        last, enough = promise, select(taken, (tolerance + LAST_STEP * kept) * cost, -math.inf)
+        promise, damping = propose_boldly(p, curve, system, metric, damping, enough, cost, root, trial)
+        noise = rounding(p, system, cost)
+        if not promise > tolerance * cost or is_stalled(promise, last, noise, taken):
+            return cost, steps, promise < math.inf
+        if steps == limit:
+            break
+        if kept and is_last(p, trial, promise, last, cost, tolerance):
+            copy(trial, p, P)
+            return cost - promise, steps + 1, True
 
-    A step that meets a bound stops there, and goes on with the other parameters.
-    """
-    factor, free, step = local(PP), local(P), local(P)
-    lower, upper = curve.lower, curve.upper
+        new_cost = linearise(trial, curve, tried)
+        if rarely(promise <= noise):  # A gain too small to show in the cost is taken on trust.
+            if not new_cost < cost + noise:
+                return cost, steps + 1, True
+            taken = True
+        else:
+            if SEPARABLE:
+                if rarely((steps > 0) & (math.inf > new_cost > cost - 0.9 * promise)):
+                    new_cost = rejoin(trial, curve, tried, new_cost, new_cost - (cost - promise))
+            damping = adapt(damping, cost - new_cost, promise, squared_length(p, trial, metric))
+            taken = new_cost < cost
+        kept = abs(cost - new_cost - promise) < 0.1 * promise
+        if taken:
+            cost = new_cost
+            copy(trial, p, P)
+            copy_system(tried, system)
+            arrive(system, metric, root)
+    return cost, limit, False
+
+
+@inline
+def descend(p: Vector, curve: Curve, tolerance: float, limit: int) -> tuple[float, int, bool]:
+    return levenberg_marquardt(p, curve, tolerance, limit, local(SYSTEM))
+
+
+@inline
+def arrive(system: Vector, metric: Vector, root: Vector) -> None:
+    """At a new p: updates D, and forgets the root of the old A."""
+    root[0] = -1.0
     for a in range(P):
-        slope = system[PP + a]
-        held = ((p[a] <= lower[a]) & (slope >= 0.0)) | ((p[a] >= upper[a]) & (slope <= 0.0))
-        free[a], trial[a] = select(held, 0.0, 1.0), p[a]
-    promise, remaining, damped = 0.0, 1.0, False
+        metric[a] = larger(system[a * P + a], smaller(0.5 * metric[a], MEMORY * system[a * P + a]))
+
+
+@inline
+def propose_boldly(
+    p: Vector,
+    curve: Curve,
+    system: Vector,
+    metric: Vector,
+    damping: float,
+    enough: float,
+    cost: float,
+    root: Vector,
+    trial: Vector,
+) -> tuple[float, float]:
+    """Lowers λ while it alone keeps the promise below `enough`. Returns the promise and λ."""
+    ridge = local(P)
     while True:
-        factorise(p, curve, system, ridge, free, root, factor)
         for a in range(P):
-            step[a] = -remaining * system[PP + a]
-            damped |= ridge[a] * factor[a * P + a] > 0.1
-        forward(factor, step, P)
-        backward(factor, step, P)
-        fall, outside = 0.0, False
-        for a in range(P):
-            fall -= remaining * system[PP + a] * step[a]
-            outside |= (trial[a] + step[a] < lower[a]) | (trial[a] + step[a] > upper[a])
-        if not outside:
-            for a in range(P):
-                trial[a] += step[a]
-            return promise + 0.5 * fall, damped
-        share = advance_to_bound(trial, step, curve, free)
-        promise += share * (1.0 - 0.5 * share) * fall
-        remaining *= 1.0 - share
+            ridge[a] = damping * metric[a]
+        promise, damped = propose(p, curve, system, ridge, root, trial)
+        if not rarely(damped) or promise > enough + rounding(p, system, cost) or damping <= LEAST_DAMPING:
+            return promise, damping
+        damping *= 1e-3
 
 
 @inline
-def advance_to_bound(trial: Vector, step: Vector, curve: Curve, free: Vector) -> float:
-    """Takes the share of the step that reaches the first bound, and holds that parameter."""
-    share, first = math.inf, 0
-    for a in range(P):
-        room = select(step[a] < 0.0, curve.lower[a], curve.upper[a]) - trial[a]
-        nearer = (step[a] != 0.0) & (room / step[a] < share)
-        share, first = select(nearer, room / step[a], share), select(nearer, a, first)
-    for a in range(P):
-        moved = smaller(larger(trial[a] + share * step[a], curve.lower[a]), curve.upper[a])
-        trial[a] = select(a == first, select(step[a] < 0.0, curve.lower[a], curve.upper[a]), moved)
-        free[a] = select(a == first, 0.0, free[a])
-    return share
+def is_stalled(promise: float, last: float, noise: float, taken: bool) -> bool:
+    """Whether promises are lost in the cost's rounding, and have stopped falling or coming true."""
+    return ((last <= noise) & (promise > 0.9 * last)) | ((promise <= noise) & (not taken))
 
 
 @inline
-def squared_size(p: Vector, system: Vector) -> float:
-    """Σ p²·A: how large the terms of the model are, in the units of a cost."""
-    size = 0.0
+def is_last(p: Vector, trial: Vector, promise: float, last: float, cost: float, tolerance: float) -> bool:
+    """Whether, at this rate, no step would follow this one, which then needs no pass of its own."""
+    if not (promise < LAST_STEP * cost and promise * (promise / last) < tolerance * cost):
+        return False
+    # A parameter with next to no effect takes a long step for a small promise, perhaps across a pole.
+    near = True
     for a in range(P):
-        size += p[a] * (p[a] * system[a * P + a])
-    return size
-
-
-@inline
-def rounding(p: Vector, system: Vector, cost: float) -> float:
-    """The change in cost that rounding the parameters, or the terms that they make, can cause."""
-    blur = EPSILON * math.sqrt(squared_size(p, system))
-    return blur * (blur + math.sqrt(abs(cost))) + EPSILON * cost
+        near &= abs(trial[a] - p[a]) <= 0.1 * abs(p[a])
+    return CLOUD or near
 
 
 @inline
 def adapt(damping: float, gain: float, promise: float, length: float) -> float:
     """The next λ, after a step of squared length dᵀDd that gained so much."""
     expected = promise + 0.5 * damping * length
-    if gain > 0.75 * expected:
-        return larger(0.1 * damping, LEAST_DAMPING)
-    if gain > 0.4 * expected:
-        return damping
-    return damping + 2.0 * promise / length * select(gain > -4.0 * expected, 1.0 - gain / expected, 5.0)
+    if rarely(not gain > 0.75 * expected):
+        if gain > 0.4 * expected:
+            return damping
+        return damping + 2.0 * promise / length * select(gain > -4.0 * expected, 1.0 - gain / expected, 5.0)
+    return larger(0.1 * damping, LEAST_DAMPING)
 
 
 def rejoin(trial: Vector, curve: Curve, tried: Vector, cost: float, shortfall: float) -> float:
@@ -123,30 +156,8 @@ def rejoin(trial: Vector, curve: Curve, tried: Vector, cost: float, shortfall: f
     if not new_cost < cost:
         return cost
     copy(moved, trial, P)
-    copy(other, tried, SYSTEM)
+    copy_system(other, tried)
     return new_cost
-
-
-@inline
-def propose_boldly(
-    p: Vector,
-    curve: Curve,
-    system: Vector,
-    metric: Vector,
-    damping: float,
-    enough: float,
-    root: Vector,
-    trial: Vector,
-) -> tuple[float, float]:
-    """Lowers λ while it alone keeps the promise below `enough`. Returns the promise and λ."""
-    ridge = local(P)
-    while True:
-        for a in range(P):
-            ridge[a] = damping * metric[a]
-        promise, damped = propose(p, curve, system, ridge, root, trial)
-        if promise > enough or not damped or damping <= LEAST_DAMPING:
-            return promise, damping
-        damping *= 1e-3
 
 
 @inline
@@ -158,65 +169,16 @@ def squared_length(p: Vector, trial: Vector, metric: Vector) -> float:
 
 
 @inline
-def is_near(p: Vector, trial: Vector) -> bool:
-    """A parameter with next to no effect takes a long step for a small promise, perhaps across a pole."""
-    near = True
+def squared_size(p: Vector, system: Vector) -> float:
+    """Σ p²·A: how large the terms of the model are, in the units of a cost."""
+    size = 0.0
     for a in range(P):
-        near &= abs(trial[a] - p[a]) <= 0.1 * abs(p[a])
-    return near
-
-
-def levenberg_marquardt(
-    p: Vector, curve: Curve, tolerance: float, limit: int, system: Vector
-) -> tuple[float, int, bool]:
-    """Moves p, and leaves its system. Returns the cost (inf at a bad start), the steps, and convergence."""
-    trial, tried, metric, root = local(STATE), local(SYSTEM), local(P), local(PP)
-    copy(p, trial, STATE)
-    fill(metric, 0.0, P)
-    cost, damping, promise, noise = math.inf, FIRST_DAMPING, math.inf, 0.0
-    for steps in range(limit + 1):
-        new_cost = linearise(trial, curve, tried)
-        unseen = promise <= noise  # A gain too small to show in the cost is taken on trust.
-        if steps > 0 and not unseen:
-            length = squared_length(p, trial, metric)
-            if SEPARABLE:
-                if steps > 1 and math.inf > new_cost > cost - 0.9 * promise:
-                    new_cost = rejoin(trial, curve, tried, new_cost, new_cost - (cost - promise))
-            damping = adapt(damping, cost - new_cost, promise, length)
-        taken, kept = (
-            new_cost < cost + select(unseen, noise, 0.0),
-            abs(cost - new_cost - promise) < 0.1 * promise,
-        )
-        if taken:
-            cost, root[0] = new_cost, -1.0
-            copy(trial, p, P)
-            copy(tried, system, SYSTEM)
-            for a in range(P):
-                metric[a] = larger(system[a * P + a], smaller(0.5 * metric[a], MEMORY * system[a * P + a]))
-        elif steps == 0 or unseen:
-            return cost, steps, steps > 0
-        last, noise = promise, rounding(p, system, cost)
-        enough = select(taken, LAST_STEP * cost * kept + tolerance * cost + noise, -math.inf)
-        promise, damping = propose_boldly(p, curve, system, metric, damping, enough, root, trial)
-        if (
-            not promise > tolerance * cost
-            or (unseen and promise > 0.9 * last)
-            or (promise <= noise and not taken)
-        ):
-            return cost, steps, promise < math.inf
-        if (
-            kept
-            and steps < limit
-            and promise < LAST_STEP * cost
-            and promise * (promise / last) < tolerance * cost
-            and (CLOUD or is_near(p, trial))
-        ):
-            # At this rate the next step would be the last, so it needs no pass of its own.
-            copy(trial, p, P)
-            return cost - promise, steps + 1, True
-    return cost, limit, False
+        size += p[a] * (p[a] * system[a * P + a])
+    return size
 
 
 @inline
-def descend(p: Vector, curve: Curve, tolerance: float, limit: int) -> tuple[float, int, bool]:
-    return levenberg_marquardt(p, curve, tolerance, limit, local(SYSTEM))
+def rounding(p: Vector, system: Vector, cost: float) -> float:
+    """The change in cost that rounding the parameters, or the terms that they make, can cause."""
+    blur = EPSILON * math.sqrt(squared_size(p, system))
+    return blur * (blur + math.sqrt(abs(cost))) + EPSILON * cost

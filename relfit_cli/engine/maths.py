@@ -8,7 +8,6 @@ LOG2_E = 1.4426950408889634
 LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 ROUNDER = 6755399441055744.0
 """1.5·2⁵²: adding it rounds to a whole number, which then stands in the low bits."""
-SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 SMALLEST_NORMAL = 2.2250738585072014e-308
 EPSILON = 2.220446049250313e-16
 
@@ -40,17 +39,19 @@ def expm1(x: float) -> float:
 
 
 @inline
-def log_normal(x: float) -> float:
-    """The logarithm of a finite x ≥ SMALLEST_NORMAL. Any other x gives nonsense."""
-    bits = as_bits(x)
-    exponent = (bits - SQRT_HALF_BITS) >> 52
-    m = as_float(bits - (exponent << 52))
-    s = (m - 1.0) / (m + 1.0)
+def log_ratio(above: float, below: float) -> float:
+    """log(above/below), for finite numbers ≥ SMALLEST_NORMAL. Any others give nonsense.
+
+    A power of 2 brings the ratio m to between 2/3 and 3/2. Then log m = 2·atanh((m − 1)/(m + 1)).
+    """
+    exponent = (as_bits(above) - as_bits(below) + (1 << 51)) >> 52
+    near = as_float(as_bits(above) - (exponent << 52))
+    s = (near - below) / (near + below)
     s2 = s * s
     s4 = s2 * s2
     s8 = s4 * s4
     low = (2 / 3 + s2 * (2 / 5)) + s4 * (2 / 7 + s2 * (2 / 9))
-    high = (2 / 11 + s2 * (2 / 13)) + s4 * (2 / 15 + s2 * (2 / 17)) + s8 * (2 / 19)
+    high = (2 / 11 + s2 * (2 / 13)) + s4 * (2 / 15 + s2 * (2 / 17)) + s8 * (2 / 19 + s2 * (2 / 21))
     # AVX2 cannot convert 64-bit integers to floats.
     n = as_float(as_bits(ROUNDER) + exponent) - ROUNDER
     return (n * 0.6931471805599453 + 2.0 * s) + s * s2 * (low + s8 * high)
@@ -59,7 +60,7 @@ def log_normal(x: float) -> float:
 @inline
 def log(x: float) -> float:
     """Subnormal numbers count as 0."""
-    value = select(x < math.inf, log_normal(x), x)
+    value = select(x < math.inf, log_ratio(x, 1.0), x)
     return select(x < SMALLEST_NORMAL, select(x < 0.0, math.nan, -math.inf), value)
 
 

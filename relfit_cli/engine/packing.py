@@ -1,11 +1,13 @@
 """A `Problem` as a `Task` with room for its results, and those results as `Fits`."""
 
+import mmap
 from typing import Any
 
 import numpy as np
 
 from ..batch import Floats, Mask
 from .problem import Code, Fits, Problem
+from .sums import MOST_LANES
 from .task import COUNTS, FIGURES, VALUES, Settings, Task
 
 _NOTHING = np.empty(0)
@@ -45,7 +47,7 @@ def pack(
         residuals=np.full(count, residuals, np.int64),
         fitted=np.empty(len(batch.y)) if residuals is not False else _NOTHING,
         scatter=np.empty(len(batch.y)) if residuals is not False else _NOTHING,
-        solution=_NOTHING if solution is None else _floats(solution),
+        solution=_NOTHING if solution is None else np.ascontiguousarray(solution, np.float64).reshape(-1),
         solution_stride=0 if solution is None else solution_size(code),
     )
 
@@ -70,4 +72,8 @@ def unpack(task: Task, code: Code) -> Fits:
 
 
 def _floats(values: Floats) -> Floats:
-    return np.ascontiguousarray(values, np.float64).reshape(-1)
+    """A kernel reads a few numbers past an array's end, which must lie in the same page of memory."""
+    flat = np.ascontiguousarray(values, np.float64).reshape(-1)
+    if -(flat.ctypes.data + flat.nbytes) % mmap.PAGESIZE < MOST_LANES * flat.itemsize:
+        return np.pad(flat, (0, MOST_LANES))[: len(flat)]
+    return flat

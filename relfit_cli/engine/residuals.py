@@ -2,8 +2,8 @@
 
 import math
 
-from .algebra import kth_smallest
 from .device import SCALE, Curve, Vector, inline, larger, local, select, smaller, summing
+from .order import neighbours, split
 from .slots import DERIVATIVES, POSITIVE, ROBUST, deviation, point, prepare, variance
 from .sums import evaluate
 
@@ -44,35 +44,23 @@ def measure(p: Vector, curve: Curve, measures: Vector) -> None:
     measures[RANGE], measures[INLIER_COUNT] = high - low, inliers
 
 
+@summing
 def absolute_residuals(p: Vector, curve: Curve) -> int:
-    """Writes those of the points in use to `work`, and returns how many there are."""
+    """Writes them to `work`, with inf for a point that is not in use. Returns how many are in use."""
     work, count = curve.work, 0
     evaluate(p, curve, work)
     for i in range(curve.n):
-        size = abs(curve.y[i] - work[i])
-        work[count] = select(size < math.inf, size, math.inf)
-        count += curve.weight[i] > 0.0
+        size, used = abs(curve.y[i] - work[i]), curve.weight[i] > 0.0
+        work[i] = select(used & (size < math.inf), size, math.inf)
+        count += used
     return count
 
 
-@summing
-def count_within(values: Vector, n: int, reach: float) -> int:
-    count = 0
-    for i in range(n):
-        count += values[i] <= reach
-    return count
-
-
-def median_after(values: Vector, n: int, dropped: int, kept: int) -> float:
+def median_after(values: Vector, n: int, dropped: int, kept: int, near: float) -> float:
     """The median of the `kept` smallest of n values, without the `dropped` very smallest."""
     upper = min((dropped + kept) >> 1, kept - 1)
-    above = kth_smallest(values, n, upper)
-    below = above
-    if (kept - dropped) & 1 == 0 and upper > dropped:
-        below = 0.0
-        for i in range(upper):
-            below = larger(below, values[i])
-    return 0.5 * (above + below)
+    below, above = neighbours(values, n, upper, near)
+    return 0.5 * (above + select((kept - dropped) & 1 == 0 and upper > dropped, below, above))
 
 
 def robust_scale(p: Vector, curve: Curve, free: int) -> float:
@@ -80,13 +68,10 @@ def robust_scale(p: Vector, curve: Curve, free: int) -> float:
 
     A fit can make as many residuals 0 as it has free parameters, so those say nothing and are dropped.
     """
-    values = curve.work
-    n = kept = absolute_residuals(p, curve)
-    searched = n
+    kept, median = absolute_residuals(p, curve), curve.tuning[SCALE] / NORMAL_SCALE if ROBUST else 0.0
     while True:
-        scale = NORMAL_SCALE * median_after(values, searched, free, kept)
-        searched = min((free + kept) >> 1, kept - 1) + 1  # The next median lies among these.
-        within = count_within(values, n, INLIER_SCALES * scale)
+        median = median_after(curve.work, curve.n, free, kept, median)
+        within = split(curve.work, curve.n, INLIER_SCALES * NORMAL_SCALE * median)[0]
         if not free < within < kept:
-            return scale
+            return NORMAL_SCALE * median
         kept = within

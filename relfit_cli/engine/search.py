@@ -7,7 +7,7 @@ from .consensus import WIDE, clip, consensus
 from .device import SCALE, Curve, Vector, inline, local, select
 from .factor import factorise
 from .lm import squared_size
-from .residuals import CHI_SQUARE, STREAKS, measure
+from .residuals import CHI_SQUARE, INLIER_COUNT, STREAKS, measure
 from .slots import (
     CARRIED,
     CLOUD,
@@ -30,6 +30,7 @@ from .uncertainty import drop_idle
 
 EXACT = 1e-12
 """Noise below this share of the model's own size is rounding."""
+FEW_INLIERS = 0.8
 DOUBT = 1e-2
 """A parameter below this share of its standard error may have no effect at all."""
 
@@ -70,7 +71,8 @@ def search(
         if ROBUST and not CLOUD:
             if not more and best.cost < math.inf:
                 copy(p, trial, STATE)
-                more = polled = consensus(trial, curve, extent.used, extent.free, extent.size, spare)
+                suspect = verdict != SOUND or measures[INLIER_COUNT] < FEW_INLIERS * extent.used
+                more = polled = consensus(trial, curve, extent.used, extent.free, suspect, spare)
         if not more:
             break
         clip(trial, curve)

@@ -89,7 +89,10 @@ def prepare(p: Vector, curve: Curve) -> Any:
 
 @slot
 def point(state: Any, curve: Curve, i: int, df: Vector) -> float:
-    """The model at point i. Writes its P derivatives to `df`. Branch-free and free of libm, it vectorises."""
+    """The model at point i. Writes its P derivatives to `df`. Branch-free and free of libm, it vectorises.
+
+    It is also called a few points past the end, where x and tables hold anything, and that result is dropped.
+    """
     raise NotImplementedError
 
 

@@ -73,16 +73,19 @@ def lift(p: Vector, curve: Curve, settings: Settings, extent: Extent, system: Ve
 def follow_scale(p: Vector, curve: Curve, settings: Settings, extent: Extent, system: Vector) -> Descent:
     """Fits and rescales in turn. The scale can jump between two values, so later rounds move it less."""
     scale, steps = max(robust_scale(p, curve, extent.free), FINEST * extent.size), 0
+    change = scale
     for rounds in range(40):
         curve.tuning[SCALE] = scale
-        descent = minimise(p, curve, settings, max(settings.tolerance, 1e-6), system)
+        # No need to fit more closely than the scale is known.
+        rough = min(max(3e-3 * (change / scale) ** 2, 1e-6), 1e-2)
+        descent = minimise(p, curve, settings, max(settings.tolerance, rough), system)
         steps += descent.steps
         if not descent.converged:
             return Descent(descent.cost, steps, False)
         change = max(robust_scale(p, curve, extent.free), FINEST * extent.size) - scale
         change *= 1.0 if rounds < 12 else 0.5 ** (rounds - 11)
         scale += change
-        if abs(change) <= 2e-3 * scale:
+        if abs(change) <= 2e-3 * scale and rough <= ROUGH:
             break
     curve.tuning[SCALE] = scale
     descent = minimise(p, curve, settings, settings.tolerance, system)
@@ -97,6 +100,7 @@ def sharpen(p: Vector, curve: Curve, settings: Settings, extent: Extent, system:
     typical = (total_cost(p, curve) / extent.used) ** (1.0 / power)
     # At this share of a typical residual, smoothing adds next to nothing to the cost.
     depth = max(settings.tolerance, 1e-16) ** (0.6 / power)
+    shrink = SHRINK ** (3.0 * power - 2.0)  # A higher power has a milder kink.
     smoothing, stage, steps = select(power < 2.0, max(typical, finest), finest), 0, 0
     copy(p, guess, STATE)
     while True:
@@ -110,10 +114,10 @@ def sharpen(p: Vector, curve: Curve, settings: Settings, extent: Extent, system:
         if final or not descent.converged:
             break
         for a in range(P):
-            guess[a], last[a] = p[a] + SHRINK * (p[a] - last[a]), p[a]
+            guess[a], last[a] = p[a] + shrink * (p[a] - last[a]), p[a]
         clip(guess, curve)
         typical = (descent.cost / extent.used) ** (1.0 / power)
-        smoothing, stage = SHRINK * smoothing, stage + 1
+        smoothing, stage = shrink * smoothing, stage + 1
     tuning[SCALE] = 0.0
     cost = total_cost(p, curve)
     tuning[SCALE] = smoothing

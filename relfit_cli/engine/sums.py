@@ -1,14 +1,32 @@
-"""Passes over a curve's points. Each is one loop with no branch, which LLVM turns into vector code."""
+"""Passes over a curve's points. Each loop has no branch, so that LLVM turns it into vector code."""
 
 import math
 
 from .algebra import copy, fill
-from .device import SCALE, SHAPE, SLACK, Curve, Vector, inline, local, select, shifted, summing
+from .device import (
+    SCALE,
+    SHAPE,
+    SLACK,
+    Curve,
+    Vector,
+    constant,
+    inline,
+    local,
+    rarely,
+    select,
+    shifted,
+    summing,
+)
 from .slots import COMPONENTS, DERIVATIVES, POSITIVE, PP, SYSTEM, P, loss, point, prepare
 
 HUGE = 1 << 18
 """From this many points on, a curve is summed in CHUNKS parts, which threads can share."""
 CHUNKS = 32
+LANES: int = constant("LANES", 1)
+"""`accumulate` rounds its points up to a multiple of this, so it reads, but never uses, what follows."""
+MOST_LANES = 8
+BLOCK: int = constant("BLOCK", 1)
+"""Points that it takes through each of its loops in turn."""
 
 
 @inline
@@ -16,13 +34,12 @@ def weigh(f: float, curve: Curve, i: int) -> tuple[float, float, float]:
     """Point i's share of the cost, with its slope and curvature in f."""
     tuning, weight = curve.tuning, curve.weight[i]
     if POSITIVE:
-        # The scale raises data and model alike. With slack, a parabola continues the loss below f = slack.
-        slack, raised = tuning[SLACK], f + tuning[SCALE]
-        below = select((slack > 0.0) & (raised < slack), raised - slack, 0.0)
-        y = curve.y[i] + (tuning[SCALE] + 100.0 * slack)
-        cost, slope, curvature = loss(select(below < 0.0, slack, raised), y, 0.0, 0.0)
-        cost += below * (slope + 0.5 * curvature * below)
-        slope += curvature * below
+        # The scale raises data and model alike.
+        raised, y = f + tuning[SCALE], curve.y[i] + tuning[SCALE]
+        if rarely(tuning[SLACK] > 0.0):
+            cost, slope, curvature = continued(raised, y, tuning[SLACK])
+        else:
+            cost, slope, curvature = loss(raised, y, 0.0, 0.0)
     else:
         cost, slope, curvature = loss(f, curve.y[i], tuning[SCALE], tuning[SHAPE])
     used = weight > 0.0
@@ -33,23 +50,55 @@ def weigh(f: float, curve: Curve, i: int) -> tuple[float, float, float]:
     )
 
 
+@inline
+def continued(f: float, y: float, slack: float) -> tuple[float, float, float]:
+    """A loss that needs f > 0, continued below f = slack by a parabola."""
+    below = select(f < slack, f - slack, 0.0)
+    cost, slope, curvature = loss(select(f < slack, slack, f), y + 100.0 * slack, 0.0, 0.0)
+    return cost + below * (slope + 0.5 * curvature * below), slope + curvature * below, curvature
+
+
 @summing
 def accumulate(p: Vector, curve: Curve, low: int, high: int, system: Vector) -> float:
-    """The cost of points low to high. Writes A = Σ curvature·∂f·∂fᵀ (lower triangle), then g = Σ slope·∂f."""
-    df, sums = local(DERIVATIVES), local(SYSTEM)  # Nothing can alias these, so they live in registers.
+    """The cost of points low to high. Writes A = Σ curvature·∂f·∂fᵀ (lower triangle), then g = Σ slope·∂f.
+
+    Model, loss and sums have a loop each: a CPU overlaps the turns of a short loop, but not of a long one.
+    """
+    # Nothing can alias these, so the first two live in registers.
+    df, sums, jacobian = local(DERIVATIVES), local(SYSTEM), local(DERIVATIVES * BLOCK)
+    values, slopes, curvatures = local(BLOCK), local(BLOCK), local(BLOCK)
     fill(sums, 0.0, SYSTEM)
     state, total = prepare(p, curve), 0.0
-    for i in range(low, high):
-        cost, slope, curvature = weigh(point(state, curve, i, df), curve, i)
-        total += cost
-        for a in range(DERIVATIVES):
-            df[a] = select(curve.weight[i] > 0.0, df[a], 0.0)
-        for a in range(P):
-            sums[PP + a] += slope * df[a]
-        for component in range(COMPONENTS):
-            add_outer(sums, curvature, shifted(df, component * P))
-    copy(sums, system, SYSTEM)
+    while low < high:
+        count = min(high - low, BLOCK)
+        padded = (count + LANES - 1) & -LANES
+        for k in range(padded):
+            values[k] = point(state, curve, low + k, df)
+            for a in range(DERIVATIVES):
+                jacobian[a * BLOCK + k] = select((k < count) & (curve.weight[low + k] > 0.0), df[a], 0.0)
+        for k in range(padded):
+            cost, slope, curvature = weigh(values[k], curve, low + k)
+            total += select(k < count, cost, 0.0)
+            slopes[k], curvatures[k] = select(k < count, slope, 0.0), select(k < count, curvature, 0.0)
+        for k in range(padded):
+            for a in range(DERIVATIVES):
+                df[a] = jacobian[a * BLOCK + k]
+            for a in range(P):
+                sums[PP + a] += slopes[k] * df[a]
+            for component in range(COMPONENTS):
+                add_outer(sums, curvatures[k], shifted(df, component * P))
+        low += BLOCK
+    copy_system(sums, system)
     return total
+
+
+@inline
+def copy_system(source: Vector, target: Vector) -> None:
+    for a in range(P):
+        for b in range(P):
+            if b <= a:
+                target[a * P + b] = source[a * P + b]
+        target[PP + a] = source[PP + a]
 
 
 @inline
@@ -92,11 +141,22 @@ def linearise_huge(p: Vector, curve: Curve, system: Vector) -> float:
 @inline
 def linearise(p: Vector, curve: Curve, system: Vector) -> float:
     """The cost, which is inf unless the system is finite too."""
-    cost = accumulate(p, curve, 0, curve.n, system) if curve.n < HUGE else linearise_huge(p, curve, system)
-    check = cost
+    if rarely(curve.n >= HUGE):
+        cost = linearise_huge(p, curve, system)
+    else:
+        cost = accumulate(p, curve, 0, curve.n, system)
+    if rarely(not (abs(cost) < math.inf and is_finite(system))):
+        return math.inf
+    return cost
+
+
+@inline
+@summing
+def is_finite(system: Vector) -> bool:
+    check = 0.0
     for a in range(P):
         check += system[a * P + a] + system[PP + a]
-    return select(abs(check) < math.inf, cost, math.inf)
+    return abs(check) < math.inf
 
 
 @summing

@@ -90,22 +90,15 @@ def view(task: Task, c: int, limits: Vector, memo: Vector, tuning: Vector, scrat
 @inline
 def altered(curve: Curve, n: int, y: Vector, weight: Vector, x: Vector, stride: int, tuning: Vector) -> Curve:
     """The curve with other points or another tuning."""
-    return Curve(
-        n,
-        y,
-        weight,
-        x,
-        stride,
-        curve.constants,
-        curve.table,
-        curve.given,
-        curve.lower,
-        curve.upper,
-        curve.memo,
-        tuning,
-        curve.work,
-        curve.seed,
-    )
+    _, _, _, _, _, constants, table, given, lower, upper, memo, _, work, seed = curve
+    return Curve(n, y, weight, x, stride, constants, table, given, lower, upper, memo, tuning, work, seed)
+
+
+@inline
+def within(curve: Curve, lower: Vector, upper: Vector) -> Curve:
+    """The curve with other bounds."""
+    n, y, weight, x, stride, constants, table, given, _, _, memo, tuning, work, seed = curve
+    return Curve(n, y, weight, x, stride, constants, table, given, lower, upper, memo, tuning, work, seed)
 
 
 @inline

@@ -48,13 +48,13 @@ class Arrays:
         )
 
 
-def fitted(model, x, y, starts=None, repeats=1, **options):
+def fitted(model, x, y, starts=None, repeats=1, residuals=False, **options):
     """The fits of the rows of y, and the engine's CPU time."""
     source = Arrays(x, y, {f"{name}_0": values for name, values in (starts or {}).items()})
     options = Options.of(
         model=model, start={name: f"{name}_0" for name in starts or {}}, threads=1, **options
     )
-    with Fitter(choosing.settle(source, options).model, options.solving) as fitter:
+    with Fitter(choosing.settle(source, options).model, options.solving, residuals=residuals) as fitter:
         batch = source.batch()
         return timed(lambda: fitter.fit(batch).fits, repeats)
 

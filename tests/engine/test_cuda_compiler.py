@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,9 +14,9 @@ from relfit_cli.engine.device import Curve, local
 from relfit_cli.engine.packing import pack
 from relfit_cli.engine.program import Program
 from relfit_cli.engine.residuals import measure
-from relfit_cli.engine.slots import tune
+from relfit_cli.engine.slots import point, prepare, report, setup, tune
 from relfit_cli.engine.task import Settings
-from tests.cuda_cases import program
+from tests.cuda_cases import MODELS, program
 from tests.peak import Peak, batch_of
 
 pytest.importorskip("numba_cuda")
@@ -55,6 +56,21 @@ def use_loss(p, curve, system):
 def test_each_loss_compiles_to_double_precision_ptx(loss):
     ptx = cuda_compiler.to_ptx(peak_program(loss), use_loss, (VECTOR, numba_type(Curve), VECTOR))
     assert "fma.rn.f64" in ptx
+    assert ".extern" not in ptx
+
+
+def use_model(p, curve, out):
+    if not setup(curve):
+        out[0] = point(prepare(p, curve), curve, 0, out)
+        report(p, p, curve, out)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_model_compiles_to_ptx(model):
+    fitting = program(model)
+    fitting = replace(fitting, options={**fitting.options, "CAPABILITY": (9, 0)})
+    ptx = cuda_compiler.to_ptx(fitting, use_model, (VECTOR, numba_type(Curve), VECTOR))
+    assert ".f64" in ptx
     assert ".extern" not in ptx
 
 

@@ -1,4 +1,5 @@
 import math
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from relfit_cli.engine import algebra, maths
+from relfit_cli.engine import algebra, maths, order
 from relfit_cli.engine.random import uniform
 
 RNG = np.random.default_rng(0)
@@ -32,12 +33,18 @@ def test_functions_are_right_at_the_edges():
     assert np.isnan([maths.exp(math.nan), maths.log(math.nan), maths.log(-1.0)]).all()
 
 
-@given(st.lists(st.integers(-5, 5) | st.floats(allow_nan=False), min_size=1, max_size=40), st.data())
-def test_selection_agrees_with_sorting(numbers, data):
+def test_the_logarithm_of_a_ratio_keeps_its_digits():
+    below = 10 ** RNG.uniform(-290, 290, 600)
+    above = below * np.r_[10 ** RNG.uniform(-9, 9, 300), 1 + RNG.normal(0, 1e-9, 300)]
+    exact = [float((Decimal(a) / Decimal(b)).ln()) for a, b in zip(above, below, strict=True)]
+    np.testing.assert_allclose(list(map(maths.log_ratio, above, below)), exact, rtol=2e-15)
+
+
+@given(st.lists(st.integers(0, 5) | st.floats(0), min_size=1, max_size=40), st.floats(0), st.data())
+def test_selection_agrees_with_sorting(numbers, guess, data):
     k = data.draw(st.integers(0, len(numbers) - 1))
-    values = np.array(numbers, float)
-    assert algebra.kth_smallest(values, len(values), k) == sorted(numbers)[k]
-    assert sorted(values[: k + 1]) == sorted(numbers)[: k + 1]
+    found = order.neighbours([float(number) for number in numbers], len(numbers), k, guess)
+    assert list(found) == [0, *sorted(numbers)][k : k + 2]
 
 
 def test_symmetric_systems_are_solved_and_singular_ones_told():

@@ -1,3 +1,6 @@
+import ctypes
+import mmap
+
 import numpy as np
 import pytest
 from scipy import optimize
@@ -49,6 +52,22 @@ def test_random_boxes_give_scipys_minimum(seed):
     assert fits.status[0] == Status.OK
     assert fits.cost[0] == pytest.approx(least.cost, rel=1e-9)
     assert ((lower <= fits.values[:, 0]) & (fits.values[:, 0] <= upper)).all()
+
+
+def before_a_wall(values):
+    """A copy that is followed at once by memory which may not be read."""
+    pages = np.frombuffer(mmap.mmap(-1, 2 * mmap.PAGESIZE))
+    room, wall = np.split(pages, 2)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(wall.ctypes.data), mmap.PAGESIZE, 0) == 0
+    room[-len(values) :] = values
+    return room[-len(values) :]
+
+
+def test_data_may_end_where_memory_does():
+    y = curves(1)[0]
+    np.testing.assert_array_equal(
+        fit(before_a_wall(X), before_a_wall(y), START).values, fit(X, y, START).values
+    )
 
 
 def test_a_missing_point_is_as_if_absent():

@@ -1,8 +1,9 @@
 """What the starts share: at given rates a model is linear, and weighted least squares solves it."""
 
-from ...engine.algebra import solve_symmetric
-from ...engine.device import SCALE, Curve, Vector, local, select, shifted, summing
+from ...engine.algebra import copy, fill, solve_symmetric
+from ...engine.device import SCALE, Curve, Vector, inline, local, select, shifted, summing
 from ...engine.slots import variance
+from .spline import GRID, grid_row
 
 
 @summing
@@ -21,6 +22,36 @@ def weigh(curve: Curve) -> tuple[Vector, Vector]:
     return weights, weighted
 
 
+@inline
+def weighted_column(curve: Curve, column: Vector) -> Vector:
+    """The column times the weights, in the third row of `work`."""
+    product = shifted(curve.work, 2 * curve.n)
+    for i in range(curve.n):
+        product[i] = curve.work[i] * column[i]
+    return product
+
+
+@summing
+def with_nodes(curve: Curve, weighted: Vector, out: Vector) -> None:
+    """A weighted column's product with the basis at every node of the grid."""
+    sums, rows, n = local(GRID), grid_row(curve, 0), curve.n
+    fill(sums, 0.0, GRID)
+    for i in range(n):
+        for k in range(GRID):
+            sums[k] += weighted[i] * rows[k * n + i]
+    copy(sums, out, GRID)
+
+
+@summing
+def node_squares(curve: Curve, out: Vector) -> None:
+    sums, rows, n = local(GRID), grid_row(curve, 0), curve.n
+    fill(sums, 0.0, GRID)
+    for i in range(n):
+        for k in range(GRID):
+            sums[k] += curve.work[i] * rows[k * n + i] * rows[k * n + i]
+    copy(sums, out, GRID)
+
+
 @summing
 def dot(a: Vector, b: Vector, n: int) -> float:
     total = 0.0
@@ -37,16 +68,16 @@ def weighted_dot(weights: Vector, a: Vector, b: Vector, n: int) -> float:
     return total
 
 
+@inline
 def bounded_fit(gram: Vector, moments: Vector, lower: Vector, upper: Vector, size: int, out: Vector) -> float:
     """Solves up to 3 normal equations, holding unknowns on the bounds that they cross.
 
     `gram` has rows of 3. Returns the fall in the sum of squares.
     """
-    matrix, held = local(9), local(3)
+    matrix, held, step = local(9), local(3), local(3)
     for j in range(size):
         held[j] = select(lower[j] == upper[j], 1.0, 0.0)
         out[j] = select(lower[j] == upper[j], lower[j], 0.0)
-    step = local(3)
     crossed = True
     while crossed:
         for j in range(size):

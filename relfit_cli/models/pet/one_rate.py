@@ -6,10 +6,10 @@
 import math
 from typing import Any
 
-from ...engine.device import Curve, Vector, constant, inline, local, select
+from ...engine.device import Curve, Vector, constant, inline, local, select, shifted
 from ...engine.slots import P
-from .linear_start import bounded_fit, dot, weigh, weighted_dot
-from .profile import FITS, GAINS, begin, is_made, next_node, summarise
+from .linear_start import bounded_fit, dot, node_squares, weighted_column, weighted_dot, with_nodes
+from .profile import FITS, GAINS, begin, next_node
 from .spline import GRID, basis, direct, enter_rate, grid_row, grid_u, locate, reported_rate
 
 TRAPPED: bool = constant("TRAPPED")
@@ -43,9 +43,6 @@ def point(state: Any, curve: Curve, i: int, df: Vector) -> float:
 
 
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
-    if not is_made(curve):
-        _profile(curve)
-        summarise(curve)
     node = next_node(curve)
     if node < 0:
         return False
@@ -57,20 +54,22 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
     return True
 
 
-def _profile(curve: Curve) -> None:
+def fit_nodes(curve: Curve) -> None:
     n, blood, area = curve.n, direct(curve), grid_row(curve, 0)
-    weights, weighted = weigh(curve)
+    weights, weighted = curve.work, shifted(curve.work, n)
     gram, moments, linear = local(9), local(3), local(3)
+    squares, with_data, with_blood, with_area = local(GRID), local(GRID), local(GRID), local(GRID)
+    node_squares(curve, squares)
+    with_nodes(curve, weighted, with_data)
+    with_nodes(curve, weighted_column(curve, blood), with_blood)
     gram[0], moments[0] = weighted_dot(weights, blood, blood, n), dot(blood, weighted, n)
     if TRAPPED:
-        gram[2] = gram[6] = weighted_dot(weights, blood, area, n)
-        gram[8], moments[2] = weighted_dot(weights, area, area, n), dot(area, weighted, n)
+        with_nodes(curve, weighted_column(curve, area), with_area)
+        gram[2], gram[6], gram[8], moments[2] = with_blood[0], with_blood[0], squares[0], with_data[0]
     for j in range(GRID):
-        row = grid_row(curve, j)
-        gram[1] = gram[3] = weighted_dot(weights, blood, row, n)
-        gram[4], moments[1] = weighted_dot(weights, row, row, n), dot(row, weighted, n)
+        gram[1], gram[3], gram[4], moments[1] = with_blood[j], with_blood[j], squares[j], with_data[j]
         if TRAPPED:
-            gram[5] = gram[7] = weighted_dot(weights, area, row, n)
+            gram[5] = gram[7] = with_area[j]
         curve.memo[GAINS + j] = bounded_fit(gram, moments, curve.lower, curve.upper, P - 1, linear)
         for k in range(P - 1):
             curve.memo[FITS + 3 * j + k] = linear[k]

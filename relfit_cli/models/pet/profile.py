@@ -5,7 +5,7 @@ The best node comes first. Any other that fits nearly as well, and is no neighbo
 
 import math
 
-from ...engine.device import Curve, inline, select
+from ...engine.device import Curve, inline, select, slot
 from .linear_start import weigh
 from .spline import GRID
 
@@ -22,14 +22,16 @@ def begin(curve: Curve) -> None:
     curve.memo[_THRESHOLD] = math.inf
 
 
+@slot
+def fit_nodes(curve: Curve) -> None:
+    """Writes each node's gain and fit to `memo`, under the weights in `work`."""
+    raise NotImplementedError
+
+
 @inline
-def is_made(curve: Curve) -> bool:
-    return curve.memo[_THRESHOLD] != math.inf
-
-
-def summarise(curve: Curve) -> None:
-    """Once the gains are in `memo`."""
+def _profile(curve: Curve) -> None:
     weighted = weigh(curve)[1]
+    fit_nodes(curve)
     squares, best = 0.0, -math.inf
     for i in range(curve.n):
         squares += weighted[i] * select(curve.weight[i] > 0.0, curve.y[i], 0.0)
@@ -40,6 +42,8 @@ def summarise(curve: Curve) -> None:
 
 def next_node(curve: Curve) -> int:
     """−1 when none is left."""
+    if curve.memo[_THRESHOLD] == math.inf:
+        _profile(curve)
     node, best = -1, curve.memo[_THRESHOLD]
     for j in range(GRID):
         if curve.memo[GAINS + j] >= best:

@@ -7,18 +7,12 @@
 import math
 from typing import Any
 
-from ...engine.device import Curve, Vector, floor, inline, local, select, shifted
-from ...engine.maths import exp
-from .linear_start import bounded_fit, dot, weigh, weighted_dot
+from ...engine.device import Curve, Vector, inline, select
 from .spline import ALPHA0, basis, direct, locate, u_of
-
-_TRIALS = 12
-# Steps of the most even sequence in three dimensions: powers of the inverse root of x⁴ = x + 1.
-_STEP = 0.8191725133961645
 
 
 @inline
-def _roots(p: Vector, curve: Curve) -> tuple[float, float, float, float]:
+def roots(p: Vector, curve: Curve) -> tuple[float, float, float, float]:
     """α₁, α₂, D and the share. D is kept from 0, where the two terms merge."""
     k2, k3, k4 = p[2], p[3], p[4]
     least = 1e-7 * curve.table[ALPHA0]
@@ -29,7 +23,7 @@ def _roots(p: Vector, curve: Curve) -> tuple[float, float, float, float]:
 
 @inline
 def prepare(p: Vector, curve: Curve) -> Any:
-    slow, fast, gap, share = _roots(p, curve)
+    slow, fast, gap, share = roots(p, curve)
     total, alpha0 = slow + fast, curve.table[ALPHA0]
     places = locate(curve, u_of(curve, slow)), locate(curve, u_of(curve, fast))
     gap_slopes = (total - 2.0 * p[4]) / gap, total / gap, (total - 2.0 * p[2]) / gap
@@ -56,46 +50,9 @@ def point(state: Any, curve: Curve, i: int, df: Vector) -> float:
     return fv * blood + size * response
 
 
-def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
-    """The best of some trial rates, spread evenly on a log scale, with fv and K1 by least squares."""
-    free = 0
-    for k in range(2, 5):
-        free += curve.lower[k] < curve.upper[k]
-    if attempt > 2 * free:
-        return False
-    n, blood = curve.n, direct(curve)
-    weights, weighted = weigh(curve)
-    response = shifted(curve.work, 2 * n)
-    trial, df, gram, moments = local(5), local(5), local(9), local(2)
-    lower, upper, linear = local(2), local(2), local(2)
-    lower[0], upper[0] = curve.lower[0], min(curve.upper[0], max(curve.lower[0], 0.95))
-    lower[1], upper[1] = curve.lower[1] * (1.0 - upper[0]), curve.upper[1] * (1.0 - lower[0])
-    gram[0], moments[0] = weighted_dot(weights, blood, blood, n), dot(blood, weighted, n)
-    best = -math.inf
-    for index in range(_TRIALS):
-        turn = attempt * _TRIALS + index + 1.0
-        for k in range(2, 5):
-            turn *= _STEP
-            rate = exp(-6.0 * (turn - floor(turn)) - 0.5 * (k - 3))
-            rate = select(attempt == 0 and curve.given[k] >= 0.0, curve.given[k], rate)
-            trial[k] = min(max(rate, curve.lower[k]), curve.upper[k])
-        trial[0], trial[1] = 0.0, 1.0
-        state = prepare(trial, curve)
-        for i in range(n):
-            response[i] = point(state, curve, i, df)
-        gram[1] = gram[3] = weighted_dot(weights, blood, response, n)
-        gram[4], moments[1] = weighted_dot(weights, response, response, n), dot(response, weighted, n)
-        gain = bounded_fit(gram, moments, lower, upper, 2, linear)
-        if gain > best or index == 0:
-            best = gain
-            p[0], p[1] = linear[0], max(linear[1] / max(1.0 - linear[0], 0.05), 1e-6)
-            p[2], p[3], p[4] = trial[2], trial[3], trial[4]
-    return True
-
-
 def report_two_tissue(p: Vector, fit: Vector, curve: Curve, out: Vector) -> None:
     """fv a1 a2 alpha1 alpha2 K1 k2 k3 k4 VT Ki"""
-    slow, fast, _, share = _roots(p, curve)
+    slow, fast, _, share = roots(p, curve)
     trapped = fit[2] == 0.0 or (fit[4] == 0.0 and fit[3] > 0.0)
     out[0] = p[0]
     out[1] = select(trapped, math.nan, select(fit[4] > 0.0, p[1] * share / slow, 0.0))

@@ -6,7 +6,7 @@ from typing import Any
 def _slots(module: Any, **more: Any) -> dict[str, Any]:
     from .spline import silent
 
-    names = ("silent", "setup", "start", "prepare", "point", "report", "MEMO")
+    names = ("silent", "setup", "start", "prepare", "point", "report", "fit_nodes", "MEMO")
     return {
         "silent": silent,
         **{name: getattr(module, name) for name in names if hasattr(module, name)},
@@ -28,13 +28,14 @@ def one_rate(trapped: bool) -> dict[str, Any]:
 
 def rate_constants(model: str) -> dict[str, Any]:
     from . import rate_constants as module
+    from .rate_constants_start import MEMO, setup, start
 
     reports = {
         "2tcm": module.report_two_tissue,
         "2tcm-irr": module.report_irreversible,
         "1tcm": module.report_one_tissue,
     }
-    return _slots(module, report=reports[model])
+    return _slots(module, report=reports[model], setup=setup, start=start, MEMO=MEMO)
 
 
 def reference_tissue(by_k2prime: bool, by_binding: bool) -> dict[str, Any]:

@@ -6,10 +6,10 @@
 import math
 from typing import Any
 
-from ...engine.device import Curve, Vector, constant, inline, local, select
-from .linear_start import bounded_fit, dot, weigh, weighted_dot
-from .profile import FITS, GAINS, begin, is_made, next_node, summarise
-from .spline import ALPHA0, GRID, U_MAX, basis, direct, enter_rate, grid_row, grid_u, locate, rate_of, u_of
+from ...engine.device import Curve, Vector, constant, inline, local, select, shifted
+from .linear_start import bounded_fit, dot, node_squares, weighted_column, weighted_dot, with_nodes
+from .profile import FITS, GAINS, begin, next_node
+from .spline import ALPHA0, GRID, U_MAX, basis, direct, enter_rate, grid_u, locate, rate_of, u_of
 
 BY_K2PRIME: bool = constant("BY_K2PRIME")
 BY_BINDING: bool = constant("BY_BINDING")
@@ -57,9 +57,6 @@ def point(state: Any, curve: Curve, i: int, df: Vector) -> float:
 
 
 def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
-    if not is_made(curve):
-        _profile(curve)
-        summarise(curve)
     node = next_node(curve)
     if node < 0:
         return False
@@ -73,21 +70,24 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
     return True
 
 
-def _profile(curve: Curve) -> None:
+def fit_nodes(curve: Curve) -> None:
     """At a rate α, C = R1·(Cref − α·B) + k2·B is linear; with k2′ fixed, in R1 alone."""
     n, reference = curve.n, direct(curve)
-    weights, weighted = weigh(curve)
+    weights, weighted = curve.work, shifted(curve.work, n)
     gram, moments, linear, lower, upper = local(9), local(2), local(2), local(2), local(2)
     lower[0], upper[0], lower[1], upper[1] = curve.lower[0], curve.upper[0], curve.lower[1], curve.upper[1]
+    squares, with_data, with_reference = local(GRID), local(GRID), local(GRID)
+    node_squares(curve, squares)
+    with_nodes(curve, weighted, with_data)
+    with_nodes(curve, weighted_column(curve, reference), with_reference)
     k2prime = 0.0
     if BY_K2PRIME:
         k2prime = curve.lower[1]
         lower[1], upper[1] = 0.0, select(curve.upper[1] > k2prime, math.inf, 0.0)
     rr, ry = weighted_dot(weights, reference, reference, n), dot(reference, weighted, n)
     for j in range(GRID):
-        row, shift = grid_row(curve, j), k2prime - rate_of(curve, grid_u(curve, j))
-        rb, bb = weighted_dot(weights, reference, row, n), weighted_dot(weights, row, row, n)
-        moments[1] = dot(row, weighted, n)
+        shift = k2prime - rate_of(curve, grid_u(curve, j))
+        rb, bb, moments[1] = with_reference[j], squares[j], with_data[j]
         moments[0] = ry + shift * moments[1]
         gram[0], gram[4] = rr + shift * (2.0 * rb + shift * bb), bb
         gram[1] = gram[3] = rb + shift * bb

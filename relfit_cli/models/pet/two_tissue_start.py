@@ -4,6 +4,8 @@ The data fix one main rate well. Minima differ in where the other lies: slower, 
 looks like blood. With the main term linearised in its rate, weighted least squares rates each node of the
 grid as the other one. The best is the first start. After a fit they are rated again, under the loss's own
 parabola there, and a peak of the ratings that lies elsewhere and comes close to the fit is the next start.
+
+`work` holds four rows: the weights, the weighted data, and two more weighted columns.
 """
 
 import math
@@ -13,7 +15,8 @@ from ...engine.device import Curve, Vector, inline, local, select, shifted, summ
 from ...engine.slots import FAILED
 from ...engine.sums import scaled, weigh
 from . import linear_start
-from .spline import GRID, basis, direct, grid_row, grid_u, locate
+from .linear_start import node_squares, weighted_column, with_nodes
+from .spline import GRID, basis, direct, grid_u, locate
 from .two_tissue import point, prepare
 
 ATTEMPTS = 4
@@ -24,6 +27,8 @@ MARGIN = 0.7
 """How far above the fit's cost a node may be rated and still be tried, in units of the noise's variance."""
 NEAR = 1.0
 """In nodes. A rate this close to one of a fit leads to the same minimum."""
+FAR = 0.3
+"""In nodes. Amounts that were linearised in the main rate do not hold beyond this."""
 
 HALF = GRID // 2
 MAIN, SLOPE, BLOOD, DATA, SQUARES = range(5)
@@ -34,94 +39,73 @@ def start(curve: Curve, attempt: int, verdict: int, p: Vector) -> bool:
     products, gram, gains = local(5 * GRID), local(16), local(GRID)
     if attempt >= ATTEMPTS:
         return False
-    n, spacing = curve.n, grid_u(curve, 1)
-    weights, data = curve.work, shifted(curve.work, n)
-    needed, main, fitted = -math.inf, 0.0, False
+    spacing, needed, main, fitted = grid_u(curve, 1), -math.inf, 0.0, False
     if attempt > 0:
-        cost, explained, main = _parabola(p, curve, weights, data)
+        cost, explained, main = _parabola(p, curve)
         fitted = cost < math.inf and main == main
-        needed = select(fitted, explained - MARGIN * 2.0 * cost / n, needed)
+        needed = select(fitted, explained - MARGIN * 2.0 * cost / curve.n, needed)
     if not fitted:
-        _guess_weights(curve, data)
-    _multiply(curve, direct(curve), shifted(products, BLOOD * GRID))
-    _multiply(curve, data, shifted(products, DATA * GRID))
-    _square(curve, shifted(products, SQUARES * GRID))
+        linear_start.weigh(curve)
+    node_squares(curve, shifted(products, SQUARES * GRID))
+    with_nodes(curve, shifted(curve.work, curve.n), shifted(products, DATA * GRID))
+    with_nodes(curve, weighted_column(curve, direct(curve)), shifted(products, BLOOD * GRID))
     if not fitted:
         main = spacing * _best_alone(products)
     movable = True
     for a in range(3, 5):
         if curve.upper[a] - curve.lower[a] < spacing:
             main, movable = curve.lower[a], False
-    main = min(max(main, curve.lower[3]), curve.upper[4])
-    _add_main(curve, main, select(movable, 1.0, 0.0), products, gram)
+    main = _add_main(curve, main, movable, products, gram)
     _rate_nodes(curve, products, gram, main / spacing, gains)
-
-    best, gain = -1, needed
-    for k in range(GRID):
-        if gains[k] > gain and gains[k] >= gains[max(k - 1, 0)] and gains[k] >= gains[min(k + 1, GRID - 1)]:
-            new = (
-                not fitted
-                or verdict == FAILED
-                or min(abs(k - p[3] / spacing), abs(k - p[4] / spacing)) > NEAR
-            )
-            for earlier in range(attempt):
-                new &= k != curve.memo[TRIED + earlier]
-            best, gain = select(new, k, best), select(new, gains[k], gain)
-    if best < 0 and attempt > 0:
-        return False
-    node = select(best < 0, select(main < HALF * spacing, GRID - 4, 0), best)
+    node = _next_peak(curve, attempt, gains, needed, p, fitted and verdict != FAILED)
+    if node < 0:
+        if attempt > 0:
+            return False
+        node = select(main < HALF * spacing, GRID - 4, 0)
+        fv, theta, other = 0.0, max(gram[DATA * 4 + MAIN] * gram[0], 1e-9), 0.0
+    else:
+        _, fv, theta, shift, other = _amounts(curve, products, gram, node)
+        main += min(max(shift / theta, -2.0 * spacing), 2.0 * spacing)
+        if abs(shift) > FAR * spacing * theta:
+            main = _add_main(curve, main, False, products, gram)
+            _, new_fv, new_theta, _, new_other = _amounts(curve, products, gram, node)
+            if new_theta > 0.0 and new_other > 0.0:
+                fv, theta, other = new_fv, new_theta, new_other
     curve.memo[TRIED + attempt] = node
-    _, fv, theta, shift, other = _amounts(curve, products, gram, node)
-    if best < 0:
-        fv, theta, shift, other = 0.0, max(gram[DATA * 4 + MAIN] * gram[0], 1e-9), 0.0, 0.0
-    main += min(max(shift / theta, -2.0 * spacing), 2.0 * spacing)
     slow = int(node * spacing < main)
     p[0], p[1 + slow], p[2 - slow], p[3 + slow], p[4 - slow] = fv, theta, other, main, node * spacing
     return True
 
 
 @inline
-def _guess_weights(curve: Curve, data: Vector) -> None:
-    linear_start.weigh(curve)
-    for i in range(curve.n):
-        data[i] = select(curve.weight[i] > 0.0, curve.y[i], 0.0)
+def _next_peak(curve: Curve, attempt: int, gains: Vector, needed: float, p: Vector, elsewhere: bool) -> int:
+    """The highest untried peak of the ratings above `needed`, if asked away from the rates of p. Or −1."""
+    peaks, best, density = local(GRID), -1, 1.0 / grid_u(curve, 1)
+    for k in range(GRID):
+        peak = (gains[k] >= gains[max(k - 1, 0)]) & (gains[k] >= gains[min(k + 1, GRID - 1)])
+        peak &= (not elsewhere) | (min(abs(k - p[3] * density), abs(k - p[4] * density)) > NEAR)
+        peaks[k] = select(peak, gains[k], -math.inf)
+    for earlier in range(attempt):
+        peaks[int(curve.memo[TRIED + earlier])] = -math.inf
+    for k in range(GRID):
+        best, needed = select(peaks[k] > needed, k, best), max(needed, peaks[k])
+    return best
 
 
 @summing
-def _parabola(p: Vector, curve: Curve, weights: Vector, data: Vector) -> tuple[float, float, float]:
+def _parabola(p: Vector, curve: Curve) -> tuple[float, float, float]:
     """The least squares that matches the loss at p. Returns the cost, what p explains, and its mean rate."""
-    df, state = local(5), prepare(p, curve)
+    df, state, weights, data = local(5), prepare(p, curve), curve.work, shifted(curve.work, curve.n)
     total, explained, first, second = 0.0, 0.0, 0.0, 0.0
     for i in range(curve.n):
         f = point(state, curve, i, df)
         cost, slope, curvature = weigh(f, curve, i)
-        weights[i], data[i] = curvature, select(curvature > 0.0, f - slope / curvature, 0.0)
+        weights[i], data[i] = curvature, select(curvature > 0.0, curvature * f - slope, 0.0)
         total += cost
         explained += f * (curvature * f - 2.0 * slope)
         first += curvature * f * df[1]
         second += curvature * f * df[2]
     return total, explained, (p[1] * first * p[3] + p[2] * second * p[4]) / (p[1] * first + p[2] * second)
-
-
-@summing
-def _multiply(curve: Curve, column: Vector, out: Vector) -> None:
-    sums, rows, n = local(GRID), grid_row(curve, 0), curve.n
-    fill(sums, 0.0, GRID)
-    for i in range(n):
-        value = scaled(curve.work[i], column[i])
-        for k in range(GRID):
-            sums[k] += value * rows[k * n + i]
-    copy(sums, out, GRID)
-
-
-@summing
-def _square(curve: Curve, out: Vector) -> None:
-    sums, rows, n = local(GRID), grid_row(curve, 0), curve.n
-    fill(sums, 0.0, GRID)
-    for i in range(n):
-        for k in range(GRID):
-            sums[k] += curve.work[i] * rows[k * n + i] * rows[k * n + i]
-    copy(sums, out, GRID)
 
 
 @inline
@@ -135,33 +119,30 @@ def _best_alone(products: Vector) -> int:
 
 
 @summing
-def _add_main(curve: Curve, main: float, movable: float, products: Vector, gram: Vector) -> None:
-    """Adds the main term's two columns. `gram` comes back with those two eliminated."""
+def _add_main(curve: Curve, main: float, movable: bool, products: Vector, gram: Vector) -> float:
+    """Adds the main term's two columns, and eliminates them from `gram`. Returns its rate, within bounds."""
+    main = min(max(main, curve.lower[3]), curve.upper[4])
     n, place, sums, row = curve.n, locate(curve, main), local(16), local(4)
     values, slopes = shifted(curve.work, 2 * n), shifted(curve.work, 3 * n)
     fill(sums, 0.0, 16)
     for i in range(n):
-        values[i], slope = basis(place, n, i)
-        slopes[i] = movable * slope
-    for i in range(n):
-        row[MAIN], row[SLOPE], row[BLOOD], row[DATA] = (
-            values[i],
-            slopes[i],
-            direct(curve)[i],
-            curve.work[n + i],
-        )
-        for a in range(4):
-            for b in range(4):
+        row[MAIN], slope = basis(place, n, i)
+        row[SLOPE], row[BLOOD], weight = select(movable, slope, 0.0), direct(curve)[i], curve.work[i]
+        values[i], slopes[i] = weight * row[MAIN], weight * row[SLOPE]
+        for a in range(3):
+            sums[DATA * 4 + a] += curve.work[n + i] * row[a]
+            for b in range(3):
                 if b <= a:
-                    sums[a * 4 + b] += scaled(curve.work[i], row[a]) * row[b]
+                    sums[a * 4 + b] += scaled(weight, row[a]) * row[b]
     copy(sums, gram, 16)
-    _multiply(curve, values, shifted(products, MAIN * GRID))
-    _multiply(curve, slopes, shifted(products, SLOPE * GRID))
+    with_nodes(curve, values, shifted(products, MAIN * GRID))
+    with_nodes(curve, slopes, shifted(products, SLOPE * GRID))
     for a in range(2):
         gram[5 * a] = select(gram[5 * a] > 0.0, 1.0 / gram[5 * a], 0.0)
         for b in range(a + 1, 4):
             for c in range(a + 1, b + 1):
                 gram[4 * b + c] -= gram[4 * b + a] * gram[4 * c + a] * gram[5 * a]
+    return main
 
 
 @inline
