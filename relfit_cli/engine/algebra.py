@@ -77,30 +77,3 @@ def solve_symmetric(matrix: Vector, rhs: Vector, n: int) -> bool:
     forward(matrix, rhs, n)
     backward(matrix, rhs, n)
     return regular
-
-
-def kth_smallest(values: Vector, n: int, k: int) -> float:
-    """Counting from 0. Reorders the values, which hold no NaN, so that the k smaller ones come first."""
-    low, high = 0, n
-    while high - low > 1:
-        a, b, c = values[low], values[(low + high) >> 1], values[high - 1]
-        pivot = max(min(a, b), min(max(a, b), c))
-        split = _partition(values, low, high, pivot, False)
-        if split == low:
-            split = _partition(values, low, high, pivot, True)
-            if k < split or split == low:
-                break
-        low, high = select(k < split, low, split), select(k < split, split, high)
-    return values[k]
-
-
-@inline
-def _partition(values: Vector, low: int, high: int, pivot: float, with_equal: bool) -> int:
-    """Moves what is below the pivot to the front, with no branch to mispredict."""
-    split = low
-    for i in range(low, high):
-        value = values[i]
-        values[i] = values[split]
-        values[split] = value
-        split += (value < pivot) | (with_equal & (value == pivot))
-    return split

@@ -11,9 +11,11 @@ from .device import SCALE, Curve, Vector, inline, local, select, summing
 from .proposal import propose
 from .random import uniform
 from .residuals import NORMAL_SCALE, absolute_residuals, median_after
-from .slots import DERIVATIVES, DRAWS, PP, STATE, SYSTEM, P, point, prepare
+from .slots import DERIVATIVES, PP, STATE, SYSTEM, P, point, prepare
 from .sums import add_outer, is_finite
 
+CLEAN, MISS, MOST_DRAWS = 0.7, 0.1, 500
+"""If this share of the points is good, a round of draws has no clean sample with this chance."""
 CLEARLY_BETTER = 0.8
 NOISY = 0.1
 """A robust scale above this share of the data's range may be that of the outliers."""
@@ -51,9 +53,10 @@ def consensus(p: Vector, curve: Curve, used: int, free: int, suspect: bool, indi
     suspect |= scale > NOISY * list_points(curve, indices)
     least, found = CLEARLY_BETTER * median_residual(p, curve, free, scale / NORMAL_SCALE), False
     copy(p, best, STATE)
-    for draw in range(EAGER_ROUNDS * DRAWS):
+    draws = int(math.log(MISS) / math.log1p(-(CLEAN**P))) + 1
+    for draw in range(min(EAGER_ROUNDS * draws, MOST_DRAWS)):
         eager = suspect or found
-        if draw >= DRAWS and not eager:
+        if draw >= draws and not eager:
             break
         draw_sample(indices, used, free, curve.seed + 7919 * (draw + 1), sample)
         copy(best if draw & 1 else p, trial, STATE)

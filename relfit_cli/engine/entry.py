@@ -2,21 +2,16 @@
 
 import math
 
+from .admission import admit_model, admit_points, held_out_error
 from .algebra import copy, fill
-from .consensus import choose
 from .device import (
     SCALE,
-    SHAPE,
-    SLACK,
     Curve,
     Vector,
     inline,
-    larger,
     local,
     select,
     shifted,
-    smaller,
-    summing,
 )
 from .lm import squared_size
 from .problem import Cause, Status
@@ -26,7 +21,6 @@ from .slots import (
     CLOUD,
     COMPONENTS,
     DERIVATIVES,
-    DIVIDES,
     GRADIENT_DESCENT,
     MEMO,
     OUTPUTS,
@@ -44,8 +38,6 @@ from .slots import (
     report,
     review,
     setup,
-    silent,
-    tune,
 )
 from .stages import Extent
 from .sums import evaluate, total_cost
@@ -60,7 +52,6 @@ from .task import (
     ITERATIONS,
     N_POINTS,
     RANK,
-    REFUSAL,
     RMSE,
     SIZE,
     SPREAD,
@@ -107,67 +98,31 @@ def scale_residuals(curve: Curve, fitted: Vector, unit: float, scaled: Vector) -
 def fit(whole: Curve, settings: Settings, scratch: Vector, row: Vector, p: Vector) -> int:
     """Fills the row of results, and p with the covariance's root after it. Returns the status."""
     system, factor, measures = local(SYSTEM), local(PP), local(MEASURES)
-    used, low, high, cause = survey(whole)
-    row[N_POINTS], row[CAUSE] = used, cause
-    if cause:
-        return Status.INVALID_DATA.value
-    if used == 0:
-        return Status.TOO_FEW_POINTS.value
-    if not CLOUD and low == 0.0 and high == 0.0:
-        return Status.NO_SIGNAL.value
-    whole.tuning[SCALE], whole.tuning[SHAPE], whole.tuning[SLACK] = 0.0, settings.shape, 0.0
-    weight, spare = whole.weight, shifted(scratch, whole.n)
-    if DIVIDES:
-        tune(whole.tuning, low, high, settings.floor)
-        if whole.tuning[SCALE] == 0.0:
-            weight = scratch
-            used, low, high = drop_silent(whole, weight)
-    if not tune(whole.tuning, low, high, settings.floor):
-        row[CAUSE] = Cause.NOT_POSITIVE.value
-        return Status.INVALID_DATA.value
-    held = int(settings.holdout * used + 0.5)
-    if held:
-        choose(reweighted(whole, weight, whole.tuning), used, used - held, settings.seed, scratch)
-        weight, used = scratch, used - held
-    curve = reweighted(whole, weight, whole.tuning)
-    row[N_POINTS] = used
-    if used == 0:
-        return Status.TOO_FEW_POINTS.value
-    row[REFUSAL] = setup(curve)
-    if row[REFUSAL]:
-        return Status.INVALID_DATA.value
-    free = 0
-    for a in range(P):
-        free += curve.lower[a] < curve.upper[a]
-        if not curve.lower[a] <= curve.upper[a]:
-            row[CAUSE] = Cause.BAD_LIMITS.value
-            return Status.INVALID_START.value
-    if COMPONENTS * used < free:
-        return Status.TOO_FEW_POINTS.value
-
-    uncropped, kept = curve, 0
+    status, trained, size = admit_points(whole, settings, scratch, row)
+    if status != Status.OK.value:
+        return status
+    status, free = admit_model(trained, row)
+    if status != Status.OK.value:
+        return status
+    spare, kept = shifted(scratch, whole.n), 0
     if ROBUST:
-        kept = crop(curve, spare)
-        curve = reweighted(curve, spare if kept else weight, curve.tuning)
-    extent = Extent(kept or used, free, magnitude(curve) if CLOUD else max(-low, high))
+        kept = crop(trained, spare)
+    curve = reweighted(trained, spare if kept else trained.weight, trained.tuning)
+    extent = Extent(kept or int(row[N_POINTS]), free, magnitude(curve) if CLOUD else size)
+
     best = search(p, curve, settings, extent, spare, system, factor, measures)
     if best.cost == math.inf:
         row[CAUSE] = Cause.NO_START.value
         return Status.INVALID_START.value
     report(p, p, curve, shifted(row, VALUES))
-    row[COST], row[ITERATIONS] = best.cost, best.steps
+    row[COST], row[ITERATIONS], row[RANK] = best.cost, best.steps, rank(factor) if best.converged else free
+    row[FINAL_SCALE], row[SIZE] = curve.tuning[SCALE], extent.size
     if kept:
-        row[COST] = total_cost(p, uncropped)
-        measure(p, uncropped, measures)
-    row[RMSE], row[SPREAD] = math.sqrt(measures[SQUARES] / used), measures[RANGE]
-    row[FINAL_SCALE], row[RANK] = curve.tuning[SCALE], rank(factor) if best.converged else free
-    row[SIZE] = extent.size
-    if ROBUST:
-        row[INLIERS] = measures[INLIER_COUNT] / used
-    freedom = COMPONENTS * used - row[RANK]
-    row[DISPERSION] = 1.0 if settings.absolute else (measures[CHI_SQUARE] / freedom if freedom else math.nan)
-    if held:
-        row[HOLDOUT_RMSE] = held_out_error(p, whole, weight, whole.work)
+        row[COST] = total_cost(p, trained)
+        measure(p, trained, measures)
+    record_residuals(measures, settings, row)
+    if settings.holdout:
+        row[HOLDOUT_RMSE] = held_out_error(p, whole, trained.weight, whole.work)
     status = Status.MAX_ITERATIONS.value
     if best.converged:
         status = find_errors(p, curve, extent, system, factor, measures, row)
@@ -178,41 +133,13 @@ def fit(whole: Curve, settings: Settings, scratch: Vector, row: Vector, p: Vecto
     return status
 
 
-@summing
-def survey(curve: Curve) -> tuple[int, float, float, int]:
-    """How many points are in use, their least and greatest value, and the `Cause` that rules them out."""
-    used, low, high, check, lightest = 0, 1e308, -1e308, 0.0, 0.0
-    for i in range(curve.n):
-        weight = curve.weight[i]
-        y = select(weight > 0.0, curve.y[i], 0.0)
-        check += abs(y) + abs(weight)
-        used += weight > 0.0
-        y = select(y == y, y, 0.0)
-        low, high = (
-            smaller(low, select(weight > 0.0, y, 1e308)),
-            larger(high, select(weight > 0.0, y, -1e308)),
-        )
-        lightest = smaller(lightest, select(weight < 0.0, weight, 0.0))
-    cause = select(lightest < 0.0, Cause.NEGATIVE_WEIGHT.value, 0)
-    return used, low, high, select(check < math.inf, cause, Cause.NOT_FINITE.value)
-
-
 @inline
-def drop_silent(curve: Curve, weight: Vector) -> tuple[int, float, float]:
-    """A loss that divides by f cannot weigh a point at which f is always 0."""
-    for i in range(curve.n):
-        weight[i] = select(silent(curve, i), 0.0, curve.weight[i])
-    used, low, high, _ = survey(reweighted(curve, weight, curve.tuning))
-    return used, low, high
-
-
-def held_out_error(p: Vector, whole: Curve, trained: Vector, held: Vector) -> float:
-    measures, count = local(MEASURES), 0
-    for i in range(whole.n):
-        held[i] = select(trained[i] > 0.0, 0.0, whole.weight[i])
-        count += held[i] > 0.0
-    measure(p, reweighted(whole, held, whole.tuning), measures)
-    return math.sqrt(measures[SQUARES] / count)
+def record_residuals(measures: Vector, settings: Settings, row: Vector) -> None:
+    row[RMSE], row[SPREAD] = math.sqrt(measures[SQUARES] / row[N_POINTS]), measures[RANGE]
+    if ROBUST:
+        row[INLIERS] = measures[INLIER_COUNT] / row[N_POINTS]
+    freedom = COMPONENTS * row[N_POINTS] - row[RANK]
+    row[DISPERSION] = 1.0 if settings.absolute else (measures[CHI_SQUARE] / freedom if freedom else math.nan)
 
 
 @inline

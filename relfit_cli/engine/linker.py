@@ -1,7 +1,6 @@
 """Binds plain functions into one program: slots and constants are filled in, and each function is handed to a
 target's compiler."""
 
-import math
 from collections.abc import Callable, Mapping
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -11,17 +10,13 @@ from .device import Constant
 
 def completed(supplied: Mapping[str, Any]) -> dict[str, Any]:
     """What a model and a loss supply, with the constants that follow from it."""
-    count, sample = supplied["P"], supplied.get("SAMPLE", supplied["P"])
-    # Enough draws that one is clean. A cloud may be half clutter; a curve has fewer outliers.
-    clean, miss = (0.5, 0.01) if supplied.get("CLOUD") else (0.7, 0.1)
+    count = supplied["P"]
     return {
         "PP": count * count,
         "STATE": count + supplied["CARRIED"],
         "SYSTEM": count * count + count,
         "DERIVATIVES": count * supplied["COMPONENTS"],
         "DIVIDES": supplied.get("POSITIVE", False),
-        "SAMPLE": sample,
-        "DRAWS": min(math.ceil(math.log(miss) / math.log1p(-(clean**sample))), 500),
         **supplied,
     }
 

@@ -18,6 +18,12 @@ def split(values: Vector, n: int, limit: float) -> tuple[int, float, float]:
     return count, as_float(under), as_float(over)
 
 
+@inline
+def kth_smallest(values: Vector, n: int, k: int) -> float:
+    """Counting from 0."""
+    return neighbours(values, n, k, 0.0)[1]
+
+
 def neighbours(values: Vector, n: int, k: int, near: float) -> tuple[float, float]:
     """The values at places k − 1 and k in order, counting from 0. `near` is a guess at them, or 0."""
     low, high, before, through, previous = 0.0, math.inf, 0, n, 0.0

@@ -16,15 +16,6 @@ COMPONENTS: int = constant("COMPONENTS", 1)
 SEPARABLE: int = constant("SEPARABLE", 0)
 """The bits of the parameters that enter linearly, where others do not."""
 
-SAMPLE: int = constant("SAMPLE")
-"""Points in a minimal sample, from which a robust loss draws its consensus. P by default."""
-DRAWS: int = constant("DRAWS")
-"""How many such samples are drawn."""
-POLISH: int = constant("POLISH", 2)
-"""Solver steps on each."""
-ROWS: int = constant("ROWS", 0)
-"""Rows of x. A model that gives them, with `sample_start`, has its samples copied out of the curve."""
-
 CLOUD: bool = constant("CLOUD", False)
 POSITIVE: bool = constant("POSITIVE", False)
 """Whether the loss needs f > 0."""
@@ -127,12 +118,6 @@ def silent(curve: Curve, i: int) -> bool:
 def magnitude(curve: Curve) -> float:
     """For a cloud, whose y are all 0: the size of the numbers whose rounding limits a residual."""
     raise NotImplementedError
-
-
-@slot
-def sample_start(sample: Curve, draw: int, p: Vector) -> bool:
-    """A start for a sample of points, or False if it is of no use. `p` arrives as the best so far."""
-    return True
 
 
 @slot

@@ -57,7 +57,7 @@ COST, DISPERSION, RMSE, HOLDOUT_RMSE, FINAL_SCALE, SPREAD, INLIERS, SIZE, VALUES
 )
 
 SPARE_ROWS = 2
-"""A thread's scratch memory holds, for each point, a changed weight and a sample's weight, then `work`."""
+"""A thread's scratch memory holds, for each point, a changed weight and a spare number, then `work`."""
 SPARE_NUMBERS = 64
 """And so many numbers more, however short the curve."""
 

@@ -2,8 +2,9 @@
 
 import math
 
-from ...engine.algebra import copy, kth_smallest
+from ...engine.algebra import copy
 from ...engine.device import SCALE, SHAPE, Curve, Vector, inline, larger, select, shifted, smaller, summing
+from ...engine.order import kth_smallest
 from ...engine.slots import DIVIDES, KINKED, ROBUST, loss
 
 SPIKE = 3.0

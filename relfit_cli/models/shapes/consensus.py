@@ -7,10 +7,11 @@ its logarithm, at the best t. Most samples are drawn among neighbours, which ten
 
 import math
 
-from ...engine.algebra import copy, kth_smallest
+from ...engine.algebra import copy
 from ...engine.consensus import WIDE, choose
 from ...engine.device import SCALE, Curve, Vector, as_bits, local, select, shifted
 from ...engine.lm import descend
+from ...engine.order import kth_smallest
 from ...engine.random import uniform
 from ...engine.slots import COMPONENTS, STATE
 from ...engine.sums import evaluate

@@ -1,0 +1,91 @@
+"""Whether a curve can be fitted, and which of its points take part."""
+
+import math
+
+from .consensus import choose
+from .device import SCALE, SHAPE, SLACK, Curve, Vector, inline, larger, local, select, smaller, summing
+from .problem import Cause, Status
+from .residuals import MEASURES, SQUARES, measure
+from .slots import CLOUD, COMPONENTS, DIVIDES, P, setup, silent, tune
+from .task import CAUSE, N_POINTS, REFUSAL, Settings, reweighted
+
+
+@inline
+def admit_points(whole: Curve, settings: Settings, weight: Vector, row: Vector) -> tuple[int, Curve, float]:
+    """Tunes the loss. Returns a status, the curve without silent and held-out points, and the data's size."""
+    used, low, high, cause = survey(whole)
+    row[N_POINTS], row[CAUSE] = used, cause
+    if cause or used == 0:
+        return select(cause > 0, Status.INVALID_DATA.value, Status.TOO_FEW_POINTS.value), whole, 0.0
+    if not CLOUD and low == 0.0 and high == 0.0:
+        return Status.NO_SIGNAL.value, whole, 0.0
+    curve, tuning = whole, whole.tuning
+    tuning[SCALE], tuning[SHAPE], tuning[SLACK] = 0.0, settings.shape, 0.0
+    if DIVIDES:
+        tune(tuning, low, high, settings.floor)
+        if tuning[SCALE] == 0.0:
+            for i in range(whole.n):
+                weight[i] = usable_weight(whole, i)
+            curve = reweighted(whole, weight, tuning)
+            used, low, high, _ = survey(curve)
+    if not tune(tuning, low, high, settings.floor):
+        row[CAUSE] = Cause.NOT_POSITIVE.value
+        return Status.INVALID_DATA.value, whole, 0.0
+    held = int(settings.holdout * used + 0.5)
+    if held:
+        choose(curve, used, used - held, settings.seed, weight)
+        curve = reweighted(whole, weight, tuning)
+    row[N_POINTS] = used - held
+    return select(used > held, Status.OK.value, Status.TOO_FEW_POINTS.value), curve, max(-low, high)
+
+
+@inline
+def admit_model(curve: Curve, row: Vector) -> tuple[int, int]:
+    """Sets the model up. Returns a status, and the number of free parameters."""
+    row[REFUSAL] = setup(curve)
+    if row[REFUSAL]:
+        return Status.INVALID_DATA.value, 0
+    free = 0
+    for a in range(P):
+        free += curve.lower[a] < curve.upper[a]
+        if not curve.lower[a] <= curve.upper[a]:
+            row[CAUSE] = Cause.BAD_LIMITS.value
+            return Status.INVALID_START.value, 0
+    return select(COMPONENTS * row[N_POINTS] < free, Status.TOO_FEW_POINTS.value, Status.OK.value), free
+
+
+@summing
+def survey(curve: Curve) -> tuple[int, float, float, int]:
+    """How many points are in use, their least and greatest value, and the `Cause` that rules them out."""
+    used, low, high, check, lightest = 0, 1e308, -1e308, 0.0, 0.0
+    for i in range(curve.n):
+        weight = curve.weight[i]
+        y = select(weight > 0.0, curve.y[i], 0.0)
+        check += abs(y) + abs(weight)
+        used += weight > 0.0
+        y = select(y == y, y, 0.0)
+        low, high = (
+            smaller(low, select(weight > 0.0, y, 1e308)),
+            larger(high, select(weight > 0.0, y, -1e308)),
+        )
+        lightest = smaller(lightest, select(weight < 0.0, weight, 0.0))
+    cause = select(lightest < 0.0, Cause.NEGATIVE_WEIGHT.value, 0)
+    return used, low, high, select(check < math.inf, cause, Cause.NOT_FINITE.value)
+
+
+@inline
+def usable_weight(curve: Curve, i: int) -> float:
+    """A loss that divides by f cannot weigh a point at which f is always 0, unless it raises f."""
+    if DIVIDES:
+        return select((curve.tuning[SCALE] == 0.0) & silent(curve, i), 0.0, curve.weight[i])
+    return curve.weight[i]
+
+
+def held_out_error(p: Vector, whole: Curve, trained: Vector, held: Vector) -> float:
+    """NaN if no point was held out."""
+    measures, count = local(MEASURES), 0
+    for i in range(whole.n):
+        held[i] = select(trained[i] > 0.0, 0.0, usable_weight(whole, i))
+        count += held[i] > 0.0
+    measure(p, reweighted(whole, held, whole.tuning), measures)
+    return math.sqrt(measures[SQUARES] / count)
