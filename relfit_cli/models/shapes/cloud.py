@@ -56,8 +56,8 @@ def moments(curve: Curve, centre: Triple, frame: Frame) -> tuple[Triple, Triple,
 def principal(curve: Curve) -> tuple[Triple, Triple, Frame]:
     """The centroid, the variances along the principal axes from long to short, and those axes.
 
-    A covariance matrix squares the condition number. The second pass, along the axes of the first, makes this
-    a one-sided Jacobi SVD, which resolves a sliver.
+    A covariance matrix squares the condition number. For a sliver, a second pass along the axes of the
+    first makes this a one-sided Jacobi SVD.
     """
     first = 0
     while first < curve.n - 1 and not curve.weight[first] > 0.0:
@@ -67,6 +67,8 @@ def principal(curve: Curve) -> tuple[Triple, Triple, Frame]:
         mean, diagonal, beside = moments(curve, centroid, axes)
         centroid = moved(centroid, 1.0, out_of(axes, mean))
         variances, axes = eigen(diagonal, beside, axes)
+        if variances[SPAN - 1] > 1e-3 * variances[0]:
+            break
     return centroid, variances, axes
 
 

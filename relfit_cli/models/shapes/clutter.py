@@ -17,7 +17,7 @@ from ...engine.task import reweighted
 from .cloud import FINDING, FOUND, ROOM, ROWS, SUBSET, magnitude, position, present, subset, thickness_of
 from .consensus import JURY, JURY_ROOM, NEAR, empanel, poll, within
 from .findings import CROPPED, INDISTINCT
-from .scatter import freedom, is_smooth, misfit, misshapen, powers, suspect
+from .scatter import FEW, freedom, is_smooth, misfit, misshapen, powers, suspect
 from .search import explore
 
 WALLS = 6
@@ -38,9 +38,12 @@ def crop(curve: Curve, weight: Vector) -> int:
     band = find(p, curve, weight)
     for a in range(P):
         curve.given[a] = select(curve.given[a] == curve.given[a], p[a], curve.given[a])
+    used, curve.memo[FINDING] = present(curve), 0.0
+    if used < FEW:
+        return 0
     inliers = within(p, curve, NEAR * band, weight)
     near, fragment = present(inliers), may_be_fragment(p, inliers, band)
-    kept, used = present(within(p, curve, REACH * band, weight)), present(curve)
+    kept = present(within(p, curve, REACH * band, weight))
     minority = kept < MAJORITY * used
     cropped = P < kept < used and (minority or is_dragged(p, curve, band))
     beside = kept - near - 2.0 * math.sqrt(kept - near)

@@ -18,7 +18,7 @@ from ...engine.sums import evaluate
 from ...engine.task import reweighted
 from .cloud import ROWS, magnitude, position, principal, subset
 from .geometry import dot, moved
-from .scatter import freedom, misfit
+from .scatter import FEW, freedom, misfit
 from .search import best_guess
 from .slots import POLISH, SAMPLE, SPAN
 
@@ -62,7 +62,8 @@ def poll(p: Vector, jury: Curve, thorough: bool) -> tuple[float, bool]:
     width = 2.5 * math.sqrt(misfit(p, jury))
     # Rounded coordinates put a minority of the points exactly on a shape within the noise of a good one.
     fewest = select(is_sharp(p, jury, width) or not thorough, 0.5 * jury.n, 0.0)
-    best, band, found = score(p, jury, width, fewest)[0] + SIGNIFICANT, width, False
+    best = score(p, jury, width, fewest)[0] + select(jury.n < FEW, 0.0, SIGNIFICANT)
+    band, found = width, False
     draws, bar = draws_for(select(fewest > 0.0, 1.0, 0.0), jury), -math.inf
     for draw in range(MOST_DRAWS):
         copy(p, trial, STATE)

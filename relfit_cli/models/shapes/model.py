@@ -97,6 +97,8 @@ class ShapeModel(Model):
         name, flatter = self.name, ("point", "line", "plane")[self.shape.span - 1]
         clutter = "crop the cloud" if self.robust else "use --loss cauchy"
         more = f"measure more of it, or {clutter} if there is clutter"
+        if self.shape.space_curve and self.shape.sizes:
+            more += "; for a thick slice, fit a cylinder"
         return {
             FLAT: f"a {flatter} fits about as well as any {name}; {more}",
             LOST_IN_NOISE: f"the scatter allows quite another {name}; {more}",

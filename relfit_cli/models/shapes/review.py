@@ -28,11 +28,9 @@ from ...engine.sums import accumulate
 from .cloud import FINDING, ORIGIN, PLACED, ROOM, SUBSET, VARIANCES, magnitude, present, subset, thickness_of
 from .consensus import JURY, JURY_ROOM, NEAR, empanel, poll, within
 from .findings import FLAT, LOST_IN_NOISE, MISSHAPEN, PULLED
-from .scatter import freedom, misfit, misshapen, powers, suspect
+from .scatter import FEW, freedom, misfit, misshapen, powers, suspect
 from .slots import INTRICATE, LENGTHS, SHIFTS, SPAN, SPATIAL, TURNS
 
-FEW = 16
-"""With fewer points the errors are large and speak for themselves, so the verdicts are milder."""
 LEAST_LENGTH, LEAST_LENGTH_OF_FEW = 4.5, 3.0
 """In residuals. A Gaussian blob fits a sphere of radius 2.4, and points that fill a ball one of 3.9."""
 WIDEST_MARGIN = 2.0
@@ -77,7 +75,7 @@ def is_pulled(p: Vector, curve: Curve) -> bool:
 def judge(p: Vector, points: Curve, square: float, thickness: float, whole: Curve) -> int:
     """From the mean square residual and the thickness of `whole`, of which `points` are a subset."""
     count, spare = present(whole), freedom(whole)
-    noise = square * count / (COMPONENTS * spare)
+    noise = square * count / spare
     if not (spare > 0.0 and noise > (ROUNDING * magnitude(points)) ** 2):
         return 0
     # The logarithms of two estimates of one variance differ with a standard deviation of 2 / √spare.

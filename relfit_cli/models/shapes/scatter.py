@@ -15,6 +15,8 @@ HEAVY_TAILS = 6.0
 SMOOTH = 0.3
 """Of the residuals' variance, the share that is left between neighbours where they follow a form."""
 PROBES = 32
+FEW = 16
+"""Fewer points cannot tell clutter from chance. Their errors are large, and speak for themselves."""
 
 
 @summing
