@@ -4,33 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from ..arrow import from_numpy, from_texts
-from ..read import result_stem
-from ..write.tables import TableWriter
-from ..write.whole import Staging, is_stream
+from .tables import Block, beside, rows, write_tables
 
 MINUTES = 60.0
 _POINTS_AT_ONCE = 1 << 18
-_READINGS = pa.schema([("well", pa.string()), ("time", pa.float64()), ("signal", pa.int64())])
-_TRUTH = pa.schema([("well", pa.string()), *((name, pa.float64()) for name in ("a", "tau", "c"))])
 
 
 def write_wells(path: Path, wells: int, points: int, seed: int) -> list[Path]:
-    """Returns the files written. The truth goes beside a file, and a stream has none."""
-    paths = [path] if is_stream(path) else [path, path.with_name(f"{result_stem(path)}.truth.csv")]
-    with Staging() as staging:
-        writers = [TableWriter(staging, *target) for target in zip(paths, (_READINGS, _TRUTH), strict=False)]
-        for block in _blocks(wells, points, seed):
-            for writer, rows in zip(writers, block, strict=False):
-                writer.write(rows)
-        for writer in writers:
-            writer.close()
-    return paths
+    return write_tables(_blocks(path, wells, points, seed))
 
 
-def _blocks(wells: int, points: int, seed: int) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+def _blocks(path: Path, wells: int, points: int, seed: int) -> Iterator[Block]:
     rng, time = np.random.default_rng(seed), np.arange(points) * MINUTES / points
     step = max(1, _POINTS_AT_ONCE // points)
     for first in range(0, wells, step):
@@ -38,12 +24,8 @@ def _blocks(wells: int, points: int, seed: int) -> Iterator[tuple[pa.RecordBatch
         a, tau, c = np.exp(rng.uniform(np.log([200, 3, 5]), np.log([20000, 20, 50]), (len(names), 3))).T
         signal = rng.poisson(a[:, None] * np.exp(-time / tau[:, None]) + c[:, None])
         well = names.take(from_numpy(np.arange(len(names)).repeat(points)))
-        yield (
-            pa.record_batch(
-                [well, from_numpy(np.tile(time, len(names))), from_numpy(signal.ravel())], schema=_READINGS
-            ),
-            pa.record_batch([names, *map(from_numpy, (a, tau, c))], schema=_TRUTH),
-        )
+        yield path, rows({"well": well, "time": np.tile(time, len(names)), "signal": signal.ravel()})
+        yield beside(path, "truth"), rows({"well": names, "a": a, "tau": tau, "c": c})
 
 
 def _name(k: int, wells: int) -> str:

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..arrow import from_numpy, from_texts
+from ..arrow import from_texts
 from ..batch import Floats
 from ..errors import RelfitError, UsageError
 from ..models.pet.frames import HALF_LIVES
@@ -17,6 +16,7 @@ from ..read.bids import stem
 from ..read.conventions import is_image
 from ..write.tables import TableWriter
 from ..write.whole import Staging
+from .tables import rows
 from .tacs import EDGES, Input, Voxels
 
 REGIONS = {
@@ -42,7 +42,7 @@ def write_image(path: Path, size: int, total_counts: float, seed: int) -> list[P
     blood_name = f"{scan}_recording-manual_blood" if scan.startswith("sub-") else f"{stem(path)}.blood"
     samples = {"plasma_radioactivity": blood.plasma, "whole_blood_radioactivity": blood.whole}
     fv, K1, k2, k3, k4 = truth = np.array([*REGIONS.values()]).T
-    regions = {"index": np.arange(1, len(REGIONS) + 1), "name": list(REGIONS)}
+    regions = {"index": np.arange(1, len(REGIONS) + 1), "name": from_texts(REGIONS)}
     regions |= {"fv": fv, "K1": K1, "k2": k2, "k3": k3, "k4": k4, "VT": (K1 / k2 * (1 + k3 / k4)).round(6)}
     values = _scanned(1000 * Voxels(blood, total_counts, seed).clean(truth), labels, total_counts, seed)
     files: dict[str, Any] = {
@@ -83,10 +83,8 @@ def _scanned(curves: Floats, labels: NDArray[np.uint8], total_counts: float, see
     """Counts, corrected for decay. A voxel of the first region has `total_counts` of them."""
     exposure = np.diff(EDGES) * 0.5 ** ((EDGES[:-1] + EDGES[1:]) / 120 / HALF_LIVES["F18"])
     exposure *= total_counts / (curves[0] @ exposure)
-    expected, random = (
-        np.vstack([0 * exposure, np.maximum(curves, 0) * exposure]),
-        np.random.default_rng(seed),
-    )
+    expected = np.vstack([0 * exposure, np.maximum(curves, 0) * exposure])
+    random = np.random.default_rng(seed)
     values = np.empty((*labels.shape, len(exposure)), np.float32, order="F")
     for frame, counts in enumerate(expected.T):
         values[..., frame] = random.poisson(counts[labels]) / exposure[frame]
@@ -98,10 +96,9 @@ def _write(staging: Staging, path: Path, content: Any, affine: Floats) -> None:
         lines = ",\n".join(f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in content.items())
         staging.open(path).write(f"{{\n{lines}\n}}\n".encode())
     elif path.suffix == ".tsv":
-        columns = [(from_texts if isinstance(each, list) else from_numpy)(each) for each in content.values()]
-        rows = pa.RecordBatch.from_arrays(columns, list(content))
-        writer = TableWriter(staging, path, rows.schema)
-        writer.write(rows)
+        table = rows(content)
+        writer = TableWriter(staging, path, table.schema)
+        writer.write(table)
         writer.close()
     else:
         try:

@@ -6,9 +6,8 @@ attenuation, scatter, randoms or decay, and the reconstruction knows its geometr
 
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +18,9 @@ from ..batch import Floats, Integers
 from ..errors import UsageError
 from ..models.pet.compartments import exponential_terms
 from ..models.pet.convolution import averaged, responses
-from ..read import result_stem
-from ..write.tables import TableWriter
-from ..write.whole import Staging, is_stream
-from .tacs import Input
+from ..write.whole import is_stream
+from .tables import beside, rows, write_tables
+from .tacs import Input, by_frame
 
 DETECTORS, FACED = 90, 47
 LINES = DETECTORS * FACED // 2
@@ -65,8 +63,7 @@ class Scan:
     hits: int
 
     def table(self, curves: Floats) -> pa.RecordBatch:
-        names = [f"{start:.10g}-{end:.10g}s" for start, end in pairwise(self.edges)]
-        return _rows({"x": X, "y": Y, **dict(zip(names, curves.T, strict=True))})
+        return rows({"x": X, "y": Y, **by_frame(curves, self.edges)})
 
 
 def scan(hits: float, frames: int, iterations: int, seed: int) -> Scan:
@@ -94,7 +91,7 @@ def truth() -> pa.RecordBatch:
     values = {"fv": fv, "K1": K1, "k2": k2, "k3": k3, "k4": k4}
     values |= {"VT": K1 / k2 * (1 + k3 / k4), "Ki": K1 * k3 / (k2 + k3)}
     region = from_texts([*REGIONS, "air"]).take(from_numpy(label))
-    return _rows({"x": X, "y": Y, **values}).add_column(2, "region", region)
+    return rows({"x": X, "y": Y, "region": region, **values})
 
 
 @cache
@@ -106,9 +103,8 @@ def system_matrix() -> sparse.csr_array:
     # Seen from the centre, a chord's ends lie to either side of its normal.
     half = np.arccos((y * np.cos(direction) - x * np.sin(direction)) / RING_RADIUS)
     ends = [np.floor((direction + np.pi / 2 + side * half) * DETECTORS / (2 * np.pi)) for side in (-1, 1)]
-    line = _line_numbers()[ends[0].astype(int) % DETECTORS, ends[1].astype(int) % DETECTORS].reshape(
-        len(X), -1
-    )
+    one, other = (end.astype(int) % DETECTORS for end in ends)
+    line = _line_numbers()[one, other].reshape(len(X), -1)
     seen = np.array([np.bincount(each[each >= 0], minlength=LINES) for each in line])
     return sparse.csr_array(seen.T / line.shape[1])
 
@@ -127,16 +123,9 @@ def ml_em(counts: Integers, iterations: int) -> Floats:
 def write(path: Path, result: Scan) -> list[Path]:
     if is_stream(path):
         raise UsageError("A scan is four files, which a pipe cannot hold. Give -o FILE.")
-    blood = {"time_s": BLOOD.seconds, "plasma": BLOOD.plasma, "whole_blood": BLOOD.whole}
-    beside = {"blood": _rows(blood), "truth": truth(), "clean": result.table(result.clean)}
-    tables = {path: result.table(result.reconstructed)}
-    tables |= {path.with_name(f"{result_stem(path)}.{kind}.csv"): rows for kind, rows in beside.items()}
-    with Staging() as staging:
-        for target, rows in tables.items():
-            writer = TableWriter(staging, target, rows.schema)
-            writer.write(rows)
-            writer.close()
-    return list(tables)
+    others = {"blood": rows(BLOOD.columns), "truth": truth(), "clean": result.table(result.clean)}
+    data = path, result.table(result.reconstructed)
+    return write_tables([data, *((beside(path, kind), table) for kind, table in others.items())])
 
 
 def _line_numbers() -> Integers:
@@ -153,8 +142,3 @@ def _tissue(region: Region, edges: Floats) -> Floats:
     phi1, phi2, *rates = exponential_terms(region.K1, region.k2, region.k3, region.k4)
     tissue = np.maximum(responses(minutes, BLOOD.plasma, np.array(rates), start, end) @ [phi1, phi2], 0)
     return (1 - region.fv) * tissue + region.fv * averaged(minutes, BLOOD.whole, start, end)
-
-
-def _rows(columns: dict[str, Any]) -> pa.RecordBatch:
-    arrays = [from_numpy(values, np.isfinite(values)) for values in columns.values()]
-    return pa.RecordBatch.from_arrays(arrays, list(columns))

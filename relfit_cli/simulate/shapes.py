@@ -1,6 +1,6 @@
 """Point clouds on known shapes, with noise, partial coverage and outliers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import from_numpy
 from ..batch import Floats
 from ..errors import UsageError
 from ..models.shapes.shape import Shape
-from ..read import result_stem
-from ..write.tables import TableWriter
-from ..write.whole import Staging, is_stream
+from .tables import Columns, beside, rows, write_tables
 
 _POINTS_AT_ONCE = 1 << 18
 _CLUTTER_MARGIN = 1.25
@@ -45,41 +42,25 @@ class Scene:
         if semi_axes != sorted(semi_axes, reverse=True):
             raise UsageError("The semi-axes go from long to short. Make --a the longest.")
 
-    @property
-    def schemas(self) -> tuple[pa.Schema, pa.Schema]:
-        """Of the points and of the truth. Several clouds have the key `id`."""
-        key = [("id", pa.int64())] * (self.clouds > 1)
-        points, truth = "xyz"[: self.shape.dimensions], self.shape.outputs
-        return tuple(pa.schema(key + [(name, pa.float64()) for name in names]) for names in (points, truth))
 
-
-class Block(NamedTuple):
+class Part(NamedTuple):
     points: pa.RecordBatch
     truth: pa.RecordBatch | None
-    """In the columns and conventions of a fit, for the clouds that end in this block."""
+    """In the columns and conventions of a fit, for the clouds that end in this part."""
 
 
 def write(scene: Scene, path: Path, truth: Path | None) -> list[Path]:
-    """Returns the files written. Unless it is named, the truth goes beside a file, and a stream has none."""
-    if truth is None and not is_stream(path):
-        truth = path.with_name(f"{result_stem(path)}.truth.csv")
+    truth = truth or beside(path, "truth")
     if truth is not None and truth.resolve() == path.resolve():
         raise UsageError("--truth and -o name the same file. Change one.")
-    paths = [path] if truth is None else [path, truth]
-    with Staging() as staging:
-        writers = [TableWriter(staging, *target) for target in zip(paths, scene.schemas, strict=False)]
-        for block in scan(scene):
-            for writer, rows in zip(writers, block, strict=False):
-                if rows is not None:
-                    writer.write(rows)
-        for writer in writers:
-            writer.close()
-    return paths
+    return write_tables(block for part in scan(scene) for block in zip((path, truth), part, strict=True))
 
 
-def scan(scene: Scene) -> Iterator[Block]:
+def scan(scene: Scene) -> Iterator[Part]:
+    """Several clouds have the key `id`."""
     rng = np.random.default_rng(scene.seed)
-    point_schema, truth_schema = scene.schemas
+    key = ["id"] * (scene.clouds > 1)
+    names, outputs = [*key, *"xyz"[: scene.shape.dimensions]], [*key, *scene.shape.outputs]
     step = max(1, _POINTS_AT_ONCE // scene.points)
     for first in range(0, scene.clouds, step):
         ids = np.arange(first, min(first + step, scene.clouds)) + 1
@@ -93,11 +74,11 @@ def scan(scene: Scene) -> Iterator[Block]:
             columns = {"id": ids.repeat(count), **{name: world[:, k].ravel() for k, name in enumerate("xyz")}}
             truth = {"id": ids, **_truth(scene, centres, frames, centroids)}
             last = done + count == scene.points
-            yield Block(_rows(columns, point_schema), _rows(truth, truth_schema) if last else None)
+            yield Part(_picked(columns, names), _picked(truth, outputs) if last else None)
 
 
-def _rows(columns: Mapping[str, np.ndarray], schema: pa.Schema) -> pa.RecordBatch:
-    return pa.RecordBatch.from_arrays([from_numpy(columns[name]) for name in schema.names], schema=schema)
+def _picked(columns: Columns, names: Iterable[str]) -> pa.RecordBatch:
+    return rows({name: columns[name] for name in names})
 
 
 def _poses(scene: Scene, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:

@@ -1,20 +1,18 @@
 """Voxels of the two-tissue model with Poisson noise, over an hour of 28 frames."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from ..arrow import from_numpy
 from ..batch import Floats, Integers
 from ..models.pet.compartments import exponential_terms
 from ..models.pet.convolution import averaged, responses
-from ..read import result_stem
-from ..write.tables import TableWriter
-from ..write.whole import STDOUT, Staging
+from ..write.whole import is_stream
+from .tables import Block, Columns, beside, rows, write_tables
 
 EDGES = np.cumsum([0, *np.repeat([10, 30, 60, 120, 300], [6, 4, 5, 4, 9])])
 """Of the frames, in seconds."""
@@ -38,6 +36,10 @@ class Input:
         )
         total = np.where(t > 0, total, 0)
         return cls(seconds, np.round(total * (0.8 + 0.2 * np.exp(-t / 20)), 4), np.round(0.9 * total, 4))
+
+    @property
+    def columns(self) -> Columns:
+        return {"time_s": self.seconds, "plasma": self.plasma, "whole_blood": self.whole}
 
 
 class Voxels:
@@ -82,43 +84,28 @@ class Voxels:
 
 
 def write_tacs(path: Path, curves: int, total_counts: float, seed: int) -> list[Path]:
-    """Returns the files written. A stream has room for blood only at mid-frame, so its blood is drawn so."""
-    streamed = path == STDOUT
-    middles = (EDGES[:-1] + EDGES[1:]) / 2
+    return write_tables(_blocks(path, curves, total_counts, seed))
+
+
+def _blocks(path: Path, curves: int, total_counts: float, seed: int) -> Iterator[Block]:
+    """A stream has room for blood only at mid-frame, so its blood is drawn so."""
+    streamed, middles = is_stream(path), (EDGES[:-1] + EDGES[1:]) / 2
     blood = Input.sampled_at(middles if streamed else np.r_[0.0:120:1, 120:300:10, 300:900:60, 900:3601:300])
     voxels = Voxels(blood, total_counts, seed)
-    with Staging() as staging:
-        writers: dict[Path, TableWriter] = {}
-
-        def write(target: Path, columns: dict[str, Any]) -> None:
-            rows = pa.RecordBatch.from_arrays(list(map(from_numpy, columns.values())), list(columns))
-            if target not in writers:
-                writers[target] = TableWriter(staging, target, rows.schema)
-            writers[target].write(rows)
-
-        for first in range(0, curves, _BLOCK):
-            voxel = np.arange(first, min(first + _BLOCK, curves))
-            truth, values = voxels.draw(len(voxel))
-            if streamed:
-                write(path, _long(voxel, values, blood))
-            else:
-                write(path, {"voxel": voxel, **dict(zip(_frame_names(), values.T, strict=True))})
-                write(_beside(path, "truth"), {"voxel": voxel, **truth})
-        if not streamed:
-            write(
-                _beside(path, "blood"),
-                {"time_s": blood.seconds, "plasma": blood.plasma, "whole_blood": blood.whole},
-            )
-        for writer in writers.values():
-            writer.close()
-    return list(writers)
+    for first in range(0, curves, _BLOCK):
+        voxel = np.arange(first, min(first + _BLOCK, curves))
+        truth, values = voxels.draw(len(voxel))
+        yield path, rows(_long(voxel, values, blood) if streamed else {"voxel": voxel, **by_frame(values)})
+        yield beside(path, "truth"), rows({"voxel": voxel, **truth})
+    yield beside(path, "blood"), rows(blood.columns)
 
 
-def _frame_names() -> list[str]:
-    return [f"{start}-{end}s" for start, end in pairwise(EDGES)]
+def by_frame(curves: Floats, edges: Floats = EDGES) -> Columns:
+    names = [f"{start:.10g}-{end:.10g}s" for start, end in pairwise(edges)]
+    return dict(zip(names, curves.T, strict=True))
 
 
-def _long(voxel: Integers, values: Floats, blood: Input) -> dict[str, Any]:
+def _long(voxel: Integers, values: Floats, blood: Input) -> Columns:
     shared = {
         "frame_start_s": EDGES[:-1],
         "frame_end_s": EDGES[1:],
@@ -127,7 +114,3 @@ def _long(voxel: Integers, values: Floats, blood: Input) -> dict[str, Any]:
     }
     tiled = {name: np.tile(column, len(voxel)) for name, column in shared.items()}
     return {"voxel": np.repeat(voxel, values.shape[1]), **tiled, "value": values.ravel()}
-
-
-def _beside(path: Path, kind: str) -> Path:
-    return path.with_name(f"{result_stem(path)}.{kind}.csv")

@@ -1,0 +1,44 @@
+"""What a simulation writes: its data, and further tables beside them."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrow import from_numpy
+from ..read import result_stem
+from ..write.tables import TableWriter
+from ..write.whole import Staging, is_stream
+
+Columns = Mapping[str, np.ndarray | pa.Array]
+Block = tuple[Path | None, pa.RecordBatch | None]
+"""A file and some of its rows. Where either is None, nothing is written."""
+
+
+def beside(path: Path, kind: str) -> Path | None:
+    """A stream has no place for another file."""
+    return None if is_stream(path) else path.with_name(f"{result_stem(path)}.{kind}.csv")
+
+
+def rows(columns: Columns) -> pa.RecordBatch:
+    """NaN is an empty cell."""
+    arrays = [
+        from_numpy(column, np.isfinite(column)) if isinstance(column, np.ndarray) else column
+        for column in columns.values()
+    ]
+    return pa.RecordBatch.from_arrays(arrays, list(columns))
+
+
+def write_tables(blocks: Iterable[Block]) -> list[Path]:
+    """Writes all the files or none. Returns them."""
+    writers: dict[Path, TableWriter] = {}
+    with Staging() as staging:
+        for path, batch in blocks:
+            if path is not None and batch is not None:
+                if path not in writers:
+                    writers[path] = TableWriter(staging, path, batch.schema)
+                writers[path].write(batch)
+        for writer in writers.values():
+            writer.close()
+    return list(writers)
