@@ -10,13 +10,12 @@ from ..models.shapes.shape import Shape
 _LINES, _STEPS = 13, 49
 
 
-def outline(shape: Shape, values: Mapping[str, float], points: Floats, distances: Floats) -> Floats:
-    """Shaped (coordinates, points), with NaN between lines. A shape without ends spans the points near it."""
+def outline(shape: Shape, values: Mapping[str, float], near: Floats) -> Floats:
+    """Shaped (coordinates, points), with NaN between lines. A shape without ends spans the `near` points."""
     centre = np.array([values[name] for name in shape.centre] + [0] * (3 - shape.dimensions), float)
     frame, sizes = _frame(shape, values), {name: values[name] for name in shape.sizes}
     if "length" in shape.example:
-        near = np.abs(distances) <= 5 * np.nanmedian(np.abs(distances))
-        local = frame @ (points[:, near] - centre[:, None])
+        local = frame @ (near - centre[:, None])
         if shape.sliding == 2:
             return _sheet(frame, centre, local)
         sizes["length"] = 2 * float(np.abs(local[2]).max(initial=0))
@@ -25,9 +24,8 @@ def outline(shape: Shape, values: Mapping[str, float], points: Floats, distances
     if shape.dimensions == 2 or shape.space_curve:
         u = v = np.linspace(0, 1, 4 * _STEPS)[None]
     with np.errstate(all="ignore"):
-        return _placed(np.array(np.broadcast_arrays(*shape.surface(u, v, sizes))), frame, centre)[
-            : shape.dimensions
-        ]
+        lines = np.array(np.broadcast_arrays(*shape.surface(u, v, sizes)))
+        return _placed(lines, frame, centre)[: shape.dimensions]
 
 
 def _sheet(frame: Floats, centre: Floats, local: Floats) -> Floats:

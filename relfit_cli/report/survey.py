@@ -15,6 +15,7 @@ from ..engine.problem import FAILURES, Status
 from ..errors import RelfitError, UsageError
 from ..read.cells import key_texts
 from ..stored import Result, matching
+from ..write.summary import Summary
 from ..write.tally import tickets_of
 from .columns import statuses
 from .voxels import Voxels
@@ -78,25 +79,18 @@ def survey(result: Result, asked: Sequence[str]) -> Survey:
             "other": np.arange(len(block) if summary["curves"] <= most else 0),
         }
         for role, at in places.items():
-            roles[role] += _curves(result, block.take(from_numpy(at)), rows[at], role)
+            roles[role] += _curves(result, block, rows, at, role)
         at = np.flatnonzero((status <= Status.UNDETERMINED) & (tickets_of(rows) < limit))
         sample.append((rows[at], block.take(from_numpy(at))))
         voxels.add(block, status != Status.NO_SIGNAL)
         longest = max(longest, int(to_numpy(block.column("n_points")).max(initial=0)))
         first += len(block)
-    # Rows are matched to their residuals by place, which sorting them in a spreadsheet would undo.
-    rmse = {curve.row: curve.cells["rmse"] for curve in roles["worst"]}
-    found, stored = (
-        np.array(each, float) for each in ([*map(rmse.get, worst)], [w["rmse"] for w in summary["worst"]])
-    )
-    if first != summary["curves"] or not np.allclose(found, stored, 1e-3, 0, equal_nan=True):
+    if first != summary["curves"] or not _in_place(roles["worst"], summary):
         raise _changed(result)
     chosen.close()
 
-    rows, table = (
-        np.concatenate([rows for rows, _ in sample]),
-        pa.concat_batches([each for _, each in sample]),
-    )
+    rows = np.concatenate([rows for rows, _ in sample])
+    table = pa.concat_batches([each for _, each in sample])
     quantities = {name: to_floats(table.column(name)) for name in (*summary["parameters"], "rmse")}
     misfit = to_floats(table.column("cost")) / np.maximum(to_numpy(table.column("n_points")), 1)
     typical = np.argsort(misfit, kind="stable")[_around_the_median(len(rows))]
@@ -104,18 +98,26 @@ def survey(result: Result, asked: Sequence[str]) -> Survey:
     # In a small run the worst would be all there is.
     roles["worst"].sort(key=lambda curve: worst.tolist().index(curve.row))
     del roles["worst"][len(rows) // 3 :]
-    roles["typical"] = _curves(result, table.take(from_numpy(typical)), rows[typical], "typical")
+    roles["typical"] = _curves(result, table, rows, typical, "typical")
     shown: dict[int, Curve] = {}
     for role in _ROLES:
         for curve in roles[role]:
             shown.setdefault(curve.row, curve)
     return Survey(
         list(shown.values()),
-        _curves(result, table.take(from_numpy(sampled)), rows[sampled], "sampled"),
+        _curves(result, table, rows, sampled, "sampled"),
         quantities,
         longest,
         voxels,
     )
+
+
+def _in_place(worst: Sequence[Curve], summary: Summary) -> bool:
+    """Rows are matched to their residuals by place, which sorting them in a spreadsheet would undo."""
+    rmse = {curve.row: curve.cells["rmse"] for curve in worst}
+    found = np.array([rmse.get(each["row"]) for each in summary["worst"]], float)
+    stored = np.array([each["rmse"] for each in summary["worst"]], float)
+    return np.allclose(found, stored, 1e-3, 0, equal_nan=True)
 
 
 def _changed(result: Result) -> RelfitError:
@@ -128,7 +130,9 @@ def _around_the_median(count: int) -> Integers:
     return np.array([*dict.fromkeys(int(share * count) for share in shares if count)], np.int64)
 
 
-def _curves(result: Result, block: pa.RecordBatch, rows: Integers, role: str) -> list[Curve]:
+def _curves(result: Result, block: pa.RecordBatch, rows: Integers, at: Integers, role: str) -> list[Curve]:
+    """Those at some places of a block, whose rows in the whole table are given."""
+    block, rows = block.take(from_numpy(at)), rows[at]
     keys = [key_texts(block.column(name)).to_pylist() for name in result.key_names]
     return [
         Curve(int(row), role, tuple(column[k] or "" for column in keys), cells)

@@ -106,7 +106,11 @@ def _cloud(result: Result, curve: Curve, points: Points) -> View:
     if not placed.any():
         return {"kind": "none", "why": "It has no points."}
     shape = variants(summary["family"])[len(names)]
-    drawable = all(curve.cells[name] is not None for name in shape.outputs) and np.isfinite(distances).any()
+    lines, reach = None, 0.0
+    if all(curve.cells[name] is not None for name in shape.outputs) and np.isfinite(distances).any():
+        # Five times the median of the shape's own points, which clutter may outnumber.
+        reach = 5 * np.nanquantile(np.abs(distances), (curve.cells.get("inlier_share") or 1) / 2)
+        lines = list(outline(shape, curve.cells, xyz[:, np.abs(distances) <= reach]))
     return {
         "kind": "cloud",
         "axes": [
@@ -114,7 +118,8 @@ def _cloud(result: Result, curve: Curve, points: Points) -> View:
         ],
         "distances": distances,
         "distance_label": labelled("distance", value_unit(summary)),
-        "outline": list(outline(shape, curve.cells, xyz, distances)) if drawable else None,
+        "outline": lines,
+        "reach": reach,
     }
 
 

@@ -153,7 +153,7 @@ def test_keys_that_are_no_grid_give_no_maps(reported, decays, x):
 def test_an_outline_lies_where_its_shape_does(shape):
     (block,) = scan(Scene(shape, shape.example, points=20_000, noise=0, seed=3))
     points = np.array([column.to_numpy() for column in block.points.columns])
-    lines = outline(shape, block.truth.to_pylist()[0], points, np.zeros(points.shape[1]))
+    lines = outline(shape, block.truth.to_pylist()[0], points)
     lines = lines[:, np.isfinite(lines[0])]
     # An outline without ends may reach a little past the points.
     assert np.quantile(KDTree(points.T).query(lines.T)[0], 0.5) < 0.25

@@ -5,7 +5,7 @@ const OUTLINE = "rgba(28, 36, 48, 0.38)";
 function cloudMarker(view, size) {
   if (!finite(view.distances).length) return { color: SOFT, size, opacity: 0.8 };
   // Outliers take the end colours, and leave the scale to the points on the shape.
-  const limit = Math.min(reach(view.distances, 1), 5 * reach(view.distances, 0.5));
+  const limit = Math.min(reach(view.distances, 1), view.reach || Infinity);
   return {
     color: view.distances, colorscale: DIVERGING, cmin: -limit, cmax: limit, size, opacity: 1,
     colorbar: colourBar(view.distance_label, { len: 0.7 }),
