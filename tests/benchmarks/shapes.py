@@ -1,4 +1,4 @@
-"""Shapes: speed beside SciPy, the memory of a huge cloud, and how often a start finds the best fit."""
+"""Shapes: speed beside SciPy, the memory of a huge cloud, automatic starts, and clutter."""
 
 import tempfile
 import time
@@ -13,11 +13,11 @@ from relfit_cli import read
 from relfit_cli.fitting import Fitter
 from relfit_cli.models.shapes.model import build
 from relfit_cli.options import Options
-from tests import clouds
+from tests import clouds, scans
 
 from .measure import RELFIT, command, show, timed
 
-SPHERES, HUGE, POSES = 100_000, 10_000_000, 1_000
+SPHERES, HUGE, POSES, SCANS = 100_000, 10_000_000, 1_000, 300
 
 
 def scipy_sphere(points):
@@ -112,8 +112,34 @@ def poses():
         )
 
 
+def cluttered():
+    """A fit is wrong where its radius is off by over 3%. Least squares may be, but must then not be `ok`."""
+    rng, windows = np.random.default_rng(0), np.linspace(0.9, 3.5, SCANS)
+    sets = []
+    scenes = ("sphere", scans.target, scans.TARGET_RADIUS), ("cylinder", scans.pipe, scans.PIPE_RADIUS)
+    for label, scene, radius in scenes:
+        points, shares, _ = zip(*(scene(rng, window) for window in windows), strict=True)
+        sets.append((f"{min(shares):.0%} to {max(shares):.0%} of a scanned room", label, points, radius))
+    for outliers in 0.3, 0.5, 0.7:
+        points, truth = clouds.simulated("cone", clouds=SCANS, points=600, coverage=0.5, outliers=outliers)
+        sets.append((f"half seen, {outliers:.0%} outliers", "cone", points, truth.radius))
+    for text, label, points, radius in sets:
+        for loss in "cauchy", "ls":
+            fits = clouds.fitted(label, points, loss=loss)
+            ok, right = fits.status == "ok", np.isclose(fits.radius, radius, rtol=0.03, atol=0)
+            detail = f"{np.mean(ok & right):.1%} right and ok"
+            show(
+                f"{label}, {text}, {loss}: wrong yet ok",
+                100 * np.mean(ok & ~right),
+                "%",
+                at_most=1,
+                detail=detail,
+            )
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         small_spheres(Path(folder))
         huge_sphere(Path(folder))
     poses()
+    cluttered()

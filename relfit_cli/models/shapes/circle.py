@@ -13,7 +13,7 @@ from ...batch import Floats
 from ...engine.device import SCALE, Curve, Vector, inline, select, shifted
 from ...engine.slots import P
 from . import sphere
-from .cloud import AXES, PLACED
+from .cloud import AXES, TIED
 from .geometry import ZERO, Frame, Triple, load_frame, polar
 from .pose import Pose, arm, chain, joined, placement
 from .shape import NORMAL, Shape
@@ -32,7 +32,7 @@ def distance(radius: float, at: Triple, by_size: Vector) -> tuple[float, Triple]
 @inline
 def in_two_steps(curve: Curve) -> bool:
     """A jury, which has a scale, is not held to the plane of the whole cloud."""
-    return SQUARES and curve.table[PLACED] == 0.0 and curve.tuning[SCALE] == 0.0
+    return SQUARES and curve.table[TIED] == 0.0 and curve.tuning[SCALE] == 0.0
 
 
 def guess(points: Curve, centroid: Triple, frame: Frame, k: int, sizes: Vector) -> tuple[Triple, Frame]:

@@ -11,7 +11,8 @@ from .slots import CENTRED, SHIFTS, SPAN, SPATIAL
 # Under a robust loss, `crop` leaves its FINDING, and the shape that it FOUND.
 ORIGIN, CENTROID, VARIANCES, AXES, LIMITS, FINDING, FOUND = 0, 3, 6, 9, 18, 24, 25
 # Places in `table`, which holds what the user said of the pose, or NaN.
-ANCHOR, HEADING, PLACED, TABLE = 0, 3, 12, 13
+# TIED is 1 if it is constrained at all, and PLACED if that supplies a dimension.
+ANCHOR, HEADING, TIED, PLACED, TABLE = 0, 3, 12, 13, 14
 
 OUT_OF_RANGE = 4
 """A refusal by `setup`. Those from 1 to 3 are the first dimension that the cloud lacks."""

@@ -1,7 +1,7 @@
 """Under a robust loss, finds the shape in its clutter, and leaves out what would drag the fit away.
 
-A wall is a sphere or a cylinder of infinite radius, and often has more points than the target. So while the
-best shape is flat, its points are taken away and the search begins again.
+A wall is a sphere or a cylinder of infinite radius, and often has more points than the target. So while no
+shape is clear, a wall's points are taken away and the search begins again.
 """
 
 import math
@@ -19,12 +19,14 @@ from .consensus import JURY, JURY_ROOM, NEAR, empanel, poll, within
 from .findings import CROPPED, INDISTINCT
 from .scatter import FEW, freedom, is_smooth, misfit, misshapen, powers, suspect
 from .search import explore
+from .slots import SHIFTS, SPAN
+from .walls import drop_wall
 
 WALLS = 6
 REACH = 3.0
 """In bands. Points beyond it are clutter."""
-THIN, SOLID = 2.0, 3.0
-"""Thicknesses, in residuals: of a wall at most, and of a shape behind a wall at least."""
+SOLID = 3.0
+"""The least thickness of a clear shape, in residuals."""
 MAJORITY = 0.6
 BLUR, FRAGMENT_BLUR = 0.15, 0.01
 """Where a shape stands out, the outer half of the reach has under this share of the inner's points."""
@@ -41,50 +43,56 @@ def crop(curve: Curve, weight: Vector) -> int:
     used, curve.memo[FINDING] = present(curve), 0.0
     if used < FEW:
         return 0
-    inliers = within(p, curve, NEAR * band, weight)
-    near, fragment = present(inliers), may_be_fragment(p, inliers, band)
+    distinct = stands_out(p, curve, band, weight)
     kept = present(within(p, curve, REACH * band, weight))
-    minority = kept < MAJORITY * used
-    cropped = P < kept < used and (minority or is_dragged(p, curve, band))
-    beside = kept - near - 2.0 * math.sqrt(kept - near)
-    blurred = beside > select(minority and fragment, FRAGMENT_BLUR, BLUR) * near
-    curve.memo[FINDING] = select(blurred, INDISTINCT, select(cropped, CROPPED, 0))
+    cropped = P < kept < used and (kept < MAJORITY * used or is_dragged(p, curve, band))
+    curve.memo[FINDING] = select(distinct, select(cropped, CROPPED, 0), INDISTINCT)
     return kept if cropped else 0
-
-
-def may_be_fragment(p: Vector, inliers: Curve, band: float) -> bool:
-    """Whether the shape may only touch another surface, as a sphere does a pipe along a ring."""
-    points = subset(inliers, SUBSET, local(ROOM))
-    return band * band > COARSE * COARSE * thickness_of(points) or is_smooth(p, points)
 
 
 def find(p: Vector, curve: Curve, weight: Vector) -> float:
     """Writes the first clear shape behind any walls, or else the first of all. Returns its band."""
-    trial, room, near = local(STATE), local(JURY_ROOM), local(JURY)
+    trial, room = local(STATE), local(JURY_ROOM)
     drop_missed_returns(curve, weight)
     rest, first = reweighted(curve, weight, curve.tuning), 0.0
     for walls in range(WALLS + 1):
         jury = empanel(rest, room)
         explore(jury, walls == 0, trial)
         band = close_in(trial, jury)
-        if walls == 0:
+        clear = is_clear(trial, jury, band)
+        if clear or walls == 0:
             first = band
             copy(trial, p, STATE)
-        inliers = within(trial, jury, NEAR * band, near)
-        square, thickness = misfit(trial, inliers), thickness_of(inliers)
-        if thickness > THIN * THIN * square:
-            clear = thickness > SOLID * SOLID * square and freedom(inliers) > 3 * P
-            if clear and not misshapen(trial, inliers, square, thickness):
-                copy(trial, p, STATE)
-                return band
-            if walls == 0:
-                break
-        wall = within(trial, rest, REACH * band, curve.work)
-        for i in range(curve.n):
-            weight[i] -= wall.weight[i]
-        if freedom(rest) <= 3 * P:
+        if clear or SPAN == 1 or jury.n < FEW or not drop_wall(jury, rest) or present(rest) < FEW:
             break
     return first
+
+
+def is_clear(p: Vector, jury: Curve, band: float) -> bool:
+    weight = local(JURY)
+    inliers = within(p, jury, NEAR * band, weight)
+    square, thickness = misfit(p, inliers), thickness_of(inliers)
+    for a in range(SHIFTS):  # About a wall's far centre, distances can round to 0.
+        square += (FINEST * p[a]) ** 2
+    solid = thickness > SOLID * SOLID * square and freedom(inliers) > 3 * P
+    return solid and not misshapen(p, inliers, square, thickness) and stands_out(p, jury, band, weight)
+
+
+def stands_out(p: Vector, points: Curve, band: float, weight: Vector) -> bool:
+    """Whether few points lie just beside the shape's own.
+
+    There must be fewer still where it may only touch another surface, as a sphere does a pipe along a ring.
+    """
+    room = local(ROOM)
+    kept = present(within(p, points, REACH * band, weight))
+    inliers = within(p, points, NEAR * band, weight)
+    near = present(inliers)
+    beside = kept - near - 2.0 * math.sqrt(kept - near)
+    if beside > FRAGMENT_BLUR * near and kept < MAJORITY * present(points):
+        sample = subset(inliers, SUBSET, room)
+        if band * band > COARSE * COARSE * thickness_of(sample) or is_smooth(p, sample):
+            return False
+    return beside <= BLUR * near
 
 
 def drop_missed_returns(curve: Curve, weight: Vector) -> None:

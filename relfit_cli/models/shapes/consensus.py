@@ -132,11 +132,15 @@ def refine(
 
 
 def score(p: Vector, jury: Curve, width: float, fewest: float) -> tuple[float, float, float]:
-    """The score at the best band that holds over `fewest` points, that band, and the points in it."""
+    evaluate(p, jury, jury.work)
+    return rate(jury, width, fewest)
+
+
+def rate(jury: Curve, width: float, fewest: float) -> tuple[float, float, float]:
+    """For the residuals in `work`: the best score of a band of over `fewest` points, the band, its points."""
     counts = local(BANDS)
     for k in range(BANDS):
         counts[k] = 0.0
-    evaluate(p, jury, jury.work)
     top = 4.0 * width * width
     for i in range(jury.n):
         square = jury.work[i] * jury.work[i]

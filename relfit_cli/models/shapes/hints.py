@@ -14,7 +14,7 @@ from ...batch import Batch, Floats
 from ...engine.problem import Problem
 from ...errors import UsageError
 from ..constraints import Constraints
-from .cloud import ANCHOR, HEADING, PLACED, TABLE
+from .cloud import ANCHOR, HEADING, PLACED, TABLE, TIED
 from .shape import Names, Shape
 
 
@@ -81,9 +81,9 @@ class Hints:
         """The rows of `Curve.table`, and why a row cannot be used."""
         shape, named = self.shape, {**self.constraints.start, **self.constraints.fix}
         table = np.full((len(batch) if self.constraints.columns else 1, TABLE), np.nan)
-        table[:, PLACED] = (
-            self.held_axes or self._held(shape.centre) or bool({*shape.centre} & {*self.limits})
-        )
+        held, bounded = self.held_axes or self._held(shape.centre), bool(self.limits.keys() & shape.centre)
+        # A bound only chooses between the two spheres of a known radius that pass through a ring.
+        table[:, TIED], table[:, PLACED] = held or bounded, held or (bounded and self._held(shape.lengths))
         troubles: dict[int, str] = {}
         if named.keys() & shape.directions:
             frame = _frame(self._values(shape.directions, batch).reshape(len(table), -1, 3), self.held_axes)

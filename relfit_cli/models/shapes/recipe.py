@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import algebraic, cloud, clutter, pose, review, search
+from . import algebraic, cloud, pose
 from .circle import CIRCLE, FLAT_CIRCLE
 from .cone import CONE
 from .cylinder import CYLINDER
@@ -17,21 +17,20 @@ from .torus import TORUS
 SHAPES = (SPHERE, CIRCLE, FLAT_CIRCLE, PLANE, LINE, CYLINDER, CONE, TORUS, ELLIPSE, ELLIPSOID)
 """Shapes of one name differ in their number of coordinates, the preferred one first."""
 
-_SHARED = (
-    *(cloud.setup, cloud.magnitude, search.start, clutter.crop),
-    *(pose.prepare, pose.point, pose.report, pose.relocate, review.review),
-)
-
 
 def variants(name: str) -> dict[int, Shape]:
     return {shape.dimensions: shape for shape in SHAPES if shape.name == name}
 
 
 def recipe(name: str, dimensions: int, squares: bool) -> dict[str, Any]:
+    from . import clutter, review, search  # A warm run has no need of these.
+
     shape = variants(name)[dimensions]
+    shared = cloud.setup, cloud.magnitude, clutter.crop, search.start, review.review
+    posing = pose.prepare, pose.point, pose.report, pose.relocate
     return {
         "terms": algebraic.revolution,
-        **{function.__name__: function for function in (*_SHARED, *shape.compiled)},
+        **{function.__name__: function for function in (*shared, *posing, *shape.compiled)},
         "MEMO": cloud.FOUND + shape.parameters + shape.carried,
         "SAMPLE": shape.sample or shape.parameters // (1 + shape.space_curve),
         "POLISH": 8 if shape.scanned else 2,

@@ -75,7 +75,7 @@ def is_pulled(p: Vector, curve: Curve) -> bool:
 def judge(p: Vector, points: Curve, square: float, thickness: float, whole: Curve) -> int:
     """From the mean square residual and the thickness of `whole`, of which `points` are a subset."""
     count, spare = present(whole), freedom(whole)
-    noise = square * count / spare
+    noise = square * count / spare  # About a curve in space, it may all be in one direction.
     if not (spare > 0.0 and noise > (ROUNDING * magnitude(points)) ** 2):
         return 0
     # The logarithms of two estimates of one variance differ with a standard deviation of 2 / √spare.

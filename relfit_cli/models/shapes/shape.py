@@ -14,6 +14,8 @@ NORMAL, DIRECTION = ("nx", "ny", "nz"), ("dx", "dy", "dz")
 
 @dataclass(frozen=True)
 class Shape:
+    """A field with no comment is the constant of that name in `slots.py`."""
+
     name: str
     summary: str
     compiled: tuple[Callable[..., Any], ...]
@@ -26,15 +28,18 @@ class Shape:
     example: Mapping[str, float]
     """The sizes that a simulation has by default, with `length` for a shape that has no ends."""
     sizes: Names = ()
-    """Fitted after the pose. They are lengths, but for the `angles`, which are in degrees."""
+    """Fitted after the pose. Lengths come first."""
     angles: Names = ()
+    """Those of the sizes that are in degrees."""
     axes: tuple[Names, ...] = ()
     """The columns of the shape's one axis, or of its three."""
     dimensions: int = 3
+    """Coordinates of a point."""
     sliding: int = 0
     """Along how many directions the centre is a convention: 1 on an axis, 2 on a plane."""
     span: int = 3
     space_curve: bool = False
+    """Whether a distance has two components."""
     sample: int = 0
     """Points in a sample of the consensus, if more than the shape needs."""
     first_axis: int = 2

@@ -35,9 +35,10 @@ def scanned(scene, windows):
     return zip(*(scene(rng, window) for window in windows), strict=True)
 
 
-def test_cauchy_finds_a_target_that_has_fewer_points_than_its_wall_and_floor():
+@pytest.mark.parametrize("fix", [(), f"radius={scans.TARGET_RADIUS}"])
+def test_cauchy_finds_a_target_that_has_fewer_points_than_its_wall_and_floor(fix):
     clouds, shares, centres = scanned(scans.target, np.linspace(0.9, 3.5, 30))
-    fits = fitted("sphere", clouds, loss="cauchy")
+    fits = fitted("sphere", clouds, loss="cauchy", fix=fix)
     assert min(shares) < 0.07
     assert set(fits.status) == {"ok"}
     np.testing.assert_allclose(fits.radius, scans.TARGET_RADIUS, atol=0.002)
@@ -48,6 +49,16 @@ def test_cauchy_finds_a_target_that_has_fewer_points_than_its_wall_and_floor():
     row, last = fits.iloc[-1], distances("sphere", fits.iloc[-1], clouds[-1])
     assert (row.n_points, row.form_error) == (len(last), pytest.approx(np.ptp(last)))
     assert row.rmse == pytest.approx(np.sqrt(np.mean(last**2)))
+
+
+def test_a_bound_chooses_among_targets():
+    rng, centres = np.random.default_rng(0), np.array([[5, -0.2, -1], [5, 0, -1], [5, 0.2, -1]])
+    solids = [scans.ball(centre, 0.07) for centre in centres] + [scans.plane(centres[0] + 0.4, np.eye(3)[0])]
+    clouds = [scans.scan(solids, centres[1], 0.6, 5e-4, rng)[0] for _ in range(10)]
+    for centre in centres:
+        fits = fitted("sphere", clouds, loss="cauchy", bound=f"cy={centre[1] - 0.08}:{centre[1] + 0.08}")
+        assert set(fits.status) == {"ok"}
+        np.testing.assert_allclose(fits[["cx", "cy", "cz"]] - centre, 0, atol=0.001)
 
 
 def test_cauchy_finds_a_pipe_before_a_wall():
@@ -71,6 +82,14 @@ def test_least_squares_is_not_ok_in_a_cluttered_scan(label, scene):
 def test_least_squares_is_not_ok_among_stray_points(label, outliers):
     clouds, _ = simulated(label, clouds=10, points=300, noise=0.05, coverage=0.5, outliers=outliers)
     assert "ok" not in set(fitted(label, clouds).status)
+
+
+@pytest.mark.parametrize("length", [0.1, 0.2, 0.6])
+def test_a_thick_slice_of_a_pipe_gives_no_wrong_circle(length):
+    sizes = {"radius": 0.15, "length": length}
+    clouds, _ = simulated("cylinder", sizes, clouds=30, points=800, noise=0.004, coverage=0.3)
+    fits = fitted("circle", clouds)
+    assert ((fits.status != "ok") | np.isclose(fits.radius, 0.15, atol=0.01)).all()
 
 
 def test_missed_returns_saved_as_zeros_are_no_shape():

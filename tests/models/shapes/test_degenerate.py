@@ -41,6 +41,14 @@ def test_noise_does_not_make_up_for_a_missing_dimension(label, seen, noise):
     assert (fits.note != "").all()
 
 
+def test_a_bound_makes_up_for_no_dimension_unless_the_radius_is_known():
+    rings, _ = simulated("circle", clouds=10, noise=0.01, centre=(0, 0, 0), axis=(0, 0, 1))
+    assert "ok" not in set(fitted("sphere", rings, bound="cz=-100:100").status)
+    fits = fitted("sphere", rings, bound="cz=0:", fix="radius=12.5")
+    assert set(fits.status) == {"ok"}
+    np.testing.assert_allclose(fits.cz, 7.5, atol=0.02)
+
+
 def test_a_blob_is_no_line():
     blobs = np.random.default_rng(0).normal(size=(20, 100, 3))
     assert set(fitted("line3d", blobs).status) == {"undetermined"}
