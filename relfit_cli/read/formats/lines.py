@@ -11,7 +11,7 @@ from .. import limits
 from ..stream import Stream
 
 _FIRST_CHUNK = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
 """In order of preference. The library's own ranking takes `°C` in UTF-8 for cp1252."""
 
 
@@ -61,13 +61,13 @@ class Lines:
         # A chunk may end within a character of UTF-8. In UTF-16, which has zeros, its size is even.
         head = data if b"\0" in data or len(data) < _FIRST_CHUNK else data[: data.rfind(b"\n") + 1] or data
         matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=float("inf"))
-        found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        if found is None or "\0" in str(found):
+        texts = {match.encoding for match in matches if "\0" not in str(match)}
+        if not texts:
             raise RelfitError(
                 f"{self._stream.name} is neither text nor a format that relfit reads. "
                 "Save it as CSV or Parquet, or give --encoding."
             )
-        return found.encoding
+        return min(texts, key=_ENCODINGS.index)
 
 
 def _last_row_end(data: bytes, earlier_quotes: int) -> int:
