@@ -20,7 +20,7 @@ from numba.extending import intrinsic
 
 from . import entry, sums
 from .cache import MachineCode, source_digests
-from .device import Curve, Vector, local, slot
+from .device import Curve, Vector, local, shifted, slot
 from .intrinsics import PRIMITIVES, VECTOR, aligned_local, emitting, numba_type
 from .kernel import SHARE_SYMBOL, target_machine
 from .linker import Linker
@@ -52,11 +52,28 @@ def run(task: Task, c: int, scratch: Vector) -> None:
 
 def run_range(tasks: Any, first: int, last: int, scratch: Vector) -> None:
     for c in range(first, last):
+        # The next curve's first points arrive from memory while this one is fitted.
+        begin, end = tasks[0].offsets[c + 1], tasks[0].offsets[min(c + 2, last)]
+        for line in range(min(end - begin + 7, 512) >> 3):
+            prefetch(shifted(tasks[0].y, begin + 8 * line))
+            prefetch(shifted(tasks[0].weight, begin + 8 * line))
         run(tasks[0], c, scratch)
 
 
 def run_chunk(p: Vector, curves: Any, chunk: int, parts: Vector) -> None:
     sums.accumulate_chunk(p, curves[0], chunk, parts)
+
+
+@intrinsic
+def prefetch(_: Any, vector: Any) -> Any:
+    def emit(builder: Any, address: Any) -> Any:
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(function, [address, word(0), word(3), word(1)])  # To read, into every cache, as data.
+        return ir.Constant(ir.IntType(64), 0)
+
+    return emitting(types.int64(vector), emit)
 
 
 @intrinsic
