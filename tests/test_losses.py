@@ -148,6 +148,13 @@ def test_cauchy_ignores_a_run_of_outliers_and_finds_the_noise():
     assert np.median(fits.inliers) == pytest.approx(0.8)
 
 
+def test_cauchy_finds_a_peak_under_scattered_outliers_that_drag_a_plain_fit():
+    y, rng = noisy("ls", 300), np.random.default_rng(3)
+    y += rng.permuted(np.broadcast_to(np.arange(len(X)) < 0.35 * len(X), y.shape), axis=1) * 200.0
+    fits = fit(X, y, START * [1, 1, 1, 3], loss="cauchy")
+    assert np.mean((abs(fits.values - TRUTH[:, None]) < [[20], [1], [1], [5]]).all(axis=0)) > 0.9
+
+
 @pytest.mark.parametrize("text", ["lp:0.5", "lp:", "lp:P", "lp:nan", "lp:99", "gauss"])
 def test_unknown_losses_are_refused(text):
     with pytest.raises(UsageError, match="--loss"):

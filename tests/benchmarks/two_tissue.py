@@ -97,6 +97,20 @@ def quality(folder):
             )
 
 
+def limited(folder):
+    """Wide limits on the rate constants move the fit into other coordinates, and to other starts."""
+    limits = {"k2": (0, 2), "k3": (0, 1), "k4": (0, 1)}
+    write_tacs(folder / "few.parquet", 1000, 200, seed=80)
+    voxels = Voxels(folder / "few.parquet", 1000, bound=limits)
+    fits, seconds = voxels.fit(3)
+    given = np.geomspace([0.01, 0.02, 0.005, 0.002, 0.002], [0.2, 0.6, 2, 1, 1], 60)
+    shuffled = np.random.default_rng(0).permuted(given, axis=0)
+    least = np.fmin.reduce([voxels.fit(given=start[None])[0].cost for start in shuffled])
+    share = share_at(least, fits.cost, fits.dispersion)
+    detail = f"{1000 / seconds:,.0f}/s"
+    show("200 counts, limits on k2 to k4: at the best of 60 starts", share, "%", at_least=99, detail=detail)
+
+
 def curvatures(folder):
     for counts in (50, 200, 2_000):
         write_tacs(folder / "few.parquet", 3000, counts, seed=78)
@@ -150,5 +164,5 @@ def speed(folder):
 
 def main():
     with tempfile.TemporaryDirectory() as name:
-        for part in quality, curvatures, speed:
+        for part in quality, limited, curvatures, speed:
             part(Path(name))

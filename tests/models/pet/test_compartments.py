@@ -30,6 +30,12 @@ def test_clean_curves_give_their_rate_constants_back(options):
     assert (found.delay == 0).all()
 
 
+def test_limits_that_do_not_bind_cost_noisy_curves_nothing():
+    table = voxels(noisy(CLEAN, 300, 600))
+    free, limited = fit(table, delay=0), fit(table, delay=0, bound="K1=0:50")
+    assert np.mean(limited.cost <= free.cost * (1 + 1e-4)) >= 0.99
+
+
 def test_derived_quantities_have_their_known_values():
     (found,) = fit(regions(cortex=CLEAN)).itertuples()
     quantities = found.a1, found.a2, found.alpha1, found.alpha2, found.VT, found.Ki
