@@ -8,12 +8,12 @@ from ...engine.sums import evaluate
 from .cloud import position, present
 from .geometry import dot, moved
 
-SMALL, LARGE, GROSS = 0.06, 0.15, 0.25
+SMALL, LARGE, GROSS = 0.06, 0.15, 0.2
 """Root mean square residuals, as shares of the cloud's thickness."""
 HEAVY_TAILS = 6.0
 """A kurtosis. That of a normal distribution is 3."""
-SMOOTH = 0.3
-"""Of the residuals' variance, the share that is left between neighbours where they follow a form."""
+SMOOTH = 0.42
+"""The difference of neighbours' residuals over the sum of their sizes. For noise it is 0.71."""
 PROBES = 32
 FEW = 16
 """Fewer points cannot tell clutter from chance. Their errors are large, and speak for themselves."""
@@ -59,16 +59,16 @@ def is_smooth(p: Vector, points: Curve) -> bool:
     """Whether points have nearly the residuals of their neighbours along the surface."""
     residuals = points.work
     evaluate(p, points, residuals)
-    step = max(1, present(points) // PROBES)
-    rank, count, total, squares, changes = 0, 0.0, 0.0, 0.0, 0.0
+    count, mean = present(points), 0.0
     for i in range(points.n):
-        if points.weight[i] > 0.0:
-            rank += 1
-            if rank % step == 0:
-                own, other = residuals[i], residuals[neighbour(points, residuals, i)]
-                count, total, squares = count + 2.0, total + own + other, squares + own * own + other * other
-                changes += (own - other) * (own - other)
-    return changes < SMOOTH * (squares - total * total / count)
+        mean += select(points.weight[i] > 0.0, residuals[i], 0.0) / count
+    rank, changes, spread = 0, 0.0, 0.0
+    for i in range(points.n):
+        rank += points.weight[i] > 0.0
+        if points.weight[i] > 0.0 and rank % max(1, count // PROBES) == 0:
+            own, other = residuals[i] - mean, residuals[neighbour(points, residuals, i)] - mean
+            changes, spread = changes + abs(own - other), spread + abs(own) + abs(other)
+    return changes < SMOOTH * spread
 
 
 @summing
