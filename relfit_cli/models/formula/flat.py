@@ -9,7 +9,7 @@ from ...engine.maths import log
 from ...engine.residuals import robust_scale
 from ...engine.slots import DERIVATIVES, KINKED, ROBUST, P, loss, point, prepare
 from ...engine.sums import weigh
-from .search import AMPLITUDES, FEATURES, SEPARABLE
+from .search import AMPLITUDES, FEATURES, SEPARABLE, WAVES
 
 BACKGROUND: int = constant("BACKGROUND")
 """The parameter that is a term by itself, or -1."""
@@ -35,7 +35,8 @@ def is_flat(p: Vector, curve: Curve) -> bool:
         noise = weight * loss(robust_scale(p, curve, count), 0.0, curve.tuning[SCALE], curve.tuning[SHAPE])[0]
     # About the fall in χ² that noise exceeds once in 300 curves. A feature has the pick of all the points,
     # and few points give the noise's size only roughly.
-    luck = (6.0 + 2.0 * charged + 2.0 * FEATURES * log(1.0 + used / 4.0)) * (1.0 + 4.0 / (used - count))
+    places = 1.0 + used * select(WAVES, 1.0, 0.25)
+    luck = (6.0 + 2.0 * charged + 2.0 * FEATURES * log(places)) * (1.0 + 4.0 / (used - count))
     return cost_of_level(level, curve) - cost < luck * noise
 
 
