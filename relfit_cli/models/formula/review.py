@@ -16,7 +16,7 @@ from ...engine.slots import DERIVATIVES, GRADIENT_DESCENT, KINKED, OUTPUTS, SYST
 from ...engine.sums import linearise
 from ...engine.uncertainty import differ, propagate
 from .blueprint import ADRIFT, FLAT
-from .flat import is_flat
+from .flat import BACKGROUND, is_flat
 from .projection import bounded, clear, project
 from .roles import EXPONENT, FRACTION, LOCATION, OFFSET, PHASE
 from .search import AMPLITUDES, DRAWN, ROLES
@@ -31,20 +31,25 @@ OPEN = 1.5
 """An open profile rises less than the parabola does at this many errors, and at half the way."""
 LOST = 2.0
 """A location is unknown if a shift by its error changes the curve by this many times its variation."""
+PLAIN = 10.0
+"""Amplitudes so many errors above the background are no noise, which spares a pass over the points."""
 STEPS = 12
 
 
 def review(p: Vector, curve: Curve) -> int:
     """FLAT, ADRIFT, or the bits of the outputs that the data leave open."""
-    if is_flat(p, curve):
-        return FLAT
-    errors, line, spread, faint = local(P), local(P), shifted(p, P), False
+    errors, line, spread = local(P), local(P), shifted(p, P)
+    faint, plain = False, BACKGROUND < 0 or AMPLITUDES >> BACKGROUND & 1 == 0
     for a in range(P):
         variance = 0.0
         for column in range(P):
             variance += spread[column * P + a] * spread[column * P + a]
         errors[a] = math.sqrt(variance)
-        faint |= (AMPLITUDES >> a & 1 == 1) & (errors[a] > DOUBT * abs(p[a]))
+        if AMPLITUDES >> a & 1:
+            faint |= errors[a] > DOUBT * abs(p[a])
+            plain &= PLAIN * errors[a] < abs(p[a])
+    if not plain and is_flat(p, curve):
+        return FLAT
     if errors[0] != errors[0]:
         return ADRIFT * _is_adrift(p, curve)
     loose = 0

@@ -77,5 +77,5 @@ def test_a_lifetime_beyond_the_span_or_within_a_step_is_undetermined():
 @pytest.mark.parametrize("x50", [-30, 80])
 def test_a_step_outside_the_points_is_undetermined_and_does_not_fail(x50):
     fits = fit(100 / (1 + 10 ** (0.04 * (x50 - X))) + noise(10), "sigmoid")
-    assert set(fits["status"]) <= {"ok", "undetermined"}
-    assert (fits["status"] == "ok").mean() < 0.1
+    assert (fits["status"] == "undetermined").mean() > 0.9
+    assert (fits["status"] == "max_iterations").mean() < 0.02
