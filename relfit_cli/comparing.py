@@ -47,7 +47,7 @@ class Row:
     holdout_rmse: float
     """The geometric mean over curves, so that large ones do not decide alone."""
     loss_rank: int
-    """By the held-out error of each loss's preferred model."""
+    """By the held-out error of each loss's preferred model, unless it has far fewer `ok` fits."""
     preferred: bool
     """Whether this is the model to take under this loss."""
 
@@ -78,7 +78,12 @@ def compare(
     means = iter(_geometric_means([each for table in errors.values() for each in table]))
     scores = {loss: [next(means) for _ in table] for loss, table in tables.items()}
     picks = {loss: table.index(preferred(table)) for loss, table in tables.items()}
-    order = sorted(tables, key=lambda loss: np.nan_to_num(scores[loss][picks[loss]], nan=math.inf))
+    # Held-out clutter rewards a fit that it has pulled off the shape, which is then not `ok`.
+    sound = {loss: np.sum(preferred(table).trial.fits.status == Status.OK) for loss, table in tables.items()}
+    doubted = {loss: 2 * count < max(sound.values()) for loss, count in sound.items()}
+    order = sorted(
+        tables, key=lambda loss: (doubted[loss], np.nan_to_num(scores[loss][picks[loss]], nan=math.inf))
+    )
     return [
         row for place, loss in enumerate(order, 1) for row in _rows(loss, place, tables[loss], scores[loss])
     ]

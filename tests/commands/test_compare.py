@@ -33,6 +33,18 @@ def test_losses_are_ranked_by_held_out_error(relfit, outliers, best):
     assert (ranking.loss[0], list(ranking.loss_rank)) == (best, [1, 2])
 
 
+def test_a_loss_that_clutter_has_pulled_is_not_the_best(relfit):
+    random = np.random.default_rng(0)
+    ball = random.normal(size=(400, 3))
+    wall = np.c_[random.uniform(-3, 3, (200, 2)), np.full(200, 3)]
+    points = np.r_[ball / np.linalg.norm(ball, axis=1)[:, None], wall] + random.normal(0, 0.005, (600, 3))
+    cloud = pd.DataFrame(points, columns=list("xyz")).to_csv(index=False)
+    line = ("compare", "-", "--model", "sphere", "--loss", "ls,cauchy", "-o", "-")
+    ranking = pd.read_csv(io.StringIO(relfit(*line, input=cloud).stdout))
+    assert list(ranking.loss) == ["cauchy", "ls"]
+    assert ranking.holdout_rmse[0] > ranking.holdout_rmse[1]
+
+
 def test_an_unknown_model_or_loss_is_refused(relfit, decays):
     decays()
     assert "gaussian" in relfit("compare", "decays.csv", "--model", "exp,gausian", code=2).stderr
