@@ -80,6 +80,21 @@ class Batch:
     invalid: Mapping[int, str] = field(default_factory=dict)
     """The note for each curve that cannot be fitted, by its place in the batch."""
 
+    def x_ranges(self) -> tuple[Floats, Floats]:
+        """The least and the greatest value of each row of x, shaped (rows, curves)."""
+        lengths = np.diff(self.offsets)
+        # Neighbours that share their x are measured once.
+        differs = (np.diff(self.x_start, prepend=-1) != 0) | (np.diff(lengths, prepend=-1) != 0)
+        starts, lengths = self.x_start[differs], lengths[differs]
+        x = np.pad(self.x, ((0, 0), (0, 1)), constant_values=np.nan)
+        spans = np.column_stack([starts, starts + lengths]).ravel()
+        run = np.cumsum(differs) - 1
+        low, high = (
+            np.where(lengths > 0, extreme.reduceat(x, spans, axis=1)[:, ::2], np.nan)[:, run]
+            for extreme in (np.fmin, np.fmax)
+        )
+        return low, high
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

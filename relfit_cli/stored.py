@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from . import models
 from .arrow import from_numpy, to_floats, to_numpy
-from .batch import Batch, Description, Floats, Integers, Mask
+from .batch import Description, Floats, Integers, Mask
 from .engine.packing import solution_size
 from .errors import RelfitError, UsageError
 from .fitting import Fitted
@@ -41,7 +41,7 @@ class SolutionTable:
         self._framed = description.framed
         self._state = pa.binary(8 * solution_size(model.code))
         predictors = predictors_of(description.x_names, description.framed)
-        names = [f"constant:{name}" for name in description.constant_names]
+        names = [f"constant:{name}" for name in (*description.constant_names, *model.own_constants)]
         names += [f"{end}:{name}" for end in ("low", "high") for name in predictors]
         self.schema = schema_of(
             pa.schema([key.with_name(f"key:{key.name}") for key in description.keys]),
@@ -51,7 +51,7 @@ class SolutionTable:
     def rows(self, fitted: Fitted) -> pa.RecordBatch:
         batch, solution = fitted.batch, fitted.fits.solution
         assert solution is not None
-        low, high = _ranges(batch)
+        low, high = batch.x_ranges()
         if self._framed:
             low, high = np.delete(low, 1, 0), high[1:]
         state = pa.py_buffer(np.ascontiguousarray(solution, "<f8"))
@@ -196,19 +196,3 @@ def _matrix(block: pa.RecordBatch, kind: str, names: Sequence[str]) -> Floats:
     for k, name in enumerate(names):
         matrix[:, k] = to_floats(block.column(f"{kind}:{name}"))
     return matrix
-
-
-def _ranges(batch: Batch) -> tuple[Floats, Floats]:
-    """The least and the greatest value of each row of x, shaped (rows, curves)."""
-    lengths = np.diff(batch.offsets)
-    # Neighbours that share their x are measured once.
-    differs = (np.diff(batch.x_start, prepend=-1) != 0) | (np.diff(lengths, prepend=-1) != 0)
-    starts, lengths = batch.x_start[differs], lengths[differs]
-    x = np.pad(batch.x, ((0, 0), (0, 1)), constant_values=np.nan)
-    spans = np.column_stack([starts, starts + lengths]).ravel()
-    run = np.cumsum(differs) - 1
-    low, high = (
-        np.where(lengths > 0, extreme.reduceat(x, spans, axis=1)[:, ::2], np.nan)[:, run]
-        for extreme in (np.fmin, np.fmax)
-    )
-    return low, high

@@ -62,7 +62,7 @@ from .task import (
     reweighted,
     view,
 )
-from .uncertainty import blank_unfixed, propagate, sandwich, unit_spread
+from .uncertainty import blank_unfixed, plain_spread, propagate, sandwich, unit_spread
 
 
 def fit_curve(task: Task, c: int, scratch: Vector) -> None:
@@ -123,12 +123,13 @@ def fit(whole: Curve, settings: Settings, scratch: Vector, row: Vector, p: Vecto
     record_residuals(measures, settings, row)
     if settings.holdout:
         row[HOLDOUT_RMSE] = held_out_error(p, whole, trained.weight, whole.work)
-    status = Status.MAX_ITERATIONS.value
     if best.converged:
-        status = find_errors(p, curve, extent, system, factor, measures, row)
+        plain_spread(p, curve, extent, factor, row[DISPERSION])
     elif GRADIENT_DESCENT and best.steps < settings.limit:
         row[CAUSE] = Cause.DIVERGED.value
-    row[FINDING] = review(p, curve)
+    row[FINDING], status = review(p, curve), Status.MAX_ITERATIONS.value
+    if best.converged:
+        status = find_errors(p, curve, extent, system, factor, measures, row)
     relocate(p, curve, shifted(row, VALUES))
     return status
 
@@ -147,17 +148,14 @@ def find_errors(
     p: Vector, curve: Curve, extent: Extent, system: Vector, factor: Vector, measures: Vector, row: Vector
 ) -> int:
     values, errors, spread = shifted(row, VALUES), shifted(row, VALUES + OUTPUTS), shifted(p, STATE)
-    unit_spread(factor, spread)
     # Differences move each point's model by a small share of its noise, but by more than rounding.
     step = 1e-4 * math.sqrt(measures[CHI_SQUARE]) + 1e-12 * math.sqrt(squared_size(p, system)) + 1e-150
     noise, unfixed = math.sqrt(row[DISPERSION]), False
     if noise != noise:
         row[CAUSE] = Cause.EXACT.value
     if SANDWICH:
+        unit_spread(factor, spread)
         sandwich(p, curve, extent, spread)
-    else:
-        for k in range(PP):
-            spread[k] *= noise
     if noise == noise:
         reach = 1e-4 * math.sqrt(extent.used)
         propagate(p, curve, spread, reach, values, errors)

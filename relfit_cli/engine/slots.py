@@ -103,7 +103,7 @@ def relocate(p: Vector, curve: Curve, values: Vector) -> None:
 
 @slot
 def review(p: Vector, curve: Curve) -> int:
-    """A last look, which comes back as `Fits.finding`. The covariance's root follows p's STATE, or NaN."""
+    """A last look, which comes back as `Fits.finding`. The plain covariance's root follows p, or NaN."""
     return 0
 
 

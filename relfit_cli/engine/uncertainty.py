@@ -37,6 +37,19 @@ def unit_spread(factor: Vector, spread: Vector) -> None:
         backward(factor, shifted(spread, k * P), P)
 
 
+@inline
+def plain_spread(p: Vector, curve: Curve, extent: Extent, factor: Vector, dispersion: float) -> None:
+    """Writes the root of A⁻¹ times the noise's variance after p. Outliers are no part of that noise."""
+    spread, noise = shifted(p, STATE), math.sqrt(dispersion)
+    if ROBUST:
+        noise = min(noise, curve.tuning[SCALE])
+    if KINKED:
+        noise = min(noise, robust_scale(p, curve, extent.free))
+    unit_spread(factor, spread)
+    for k in range(PP):
+        spread[k] *= noise
+
+
 @summing
 def sum_meat(p: Vector, curve: Curve, spread: Vector, width: float, meat: Vector) -> float:
     """Σ (slope/(1 − leverage))²·z·zᵀ, where z = Fᵀ∂f. Returns the loss's real curvature over the bread's."""

@@ -40,6 +40,8 @@ class Model(ABC):
     units: Mapping[str, str] = {}
     assumptions: Sequence[str] = ()
     """Phrases for the closing summary."""
+    own_constants: tuple[str, ...] = ()
+    """What `pose` adds to a batch's constants, to be stored with them."""
     cloud = False
     tolerance = 1e-12
     floor = 0.0

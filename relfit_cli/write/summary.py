@@ -41,7 +41,7 @@ def summarise(name: str, chosen: Choice, options: Options, solving: Sequence[str
             "keys": description.keys.names,
             "x": description.x_names,
             "y": description.y_name,
-            "constants": description.constant_names,
+            "constants": (*description.constant_names, *model.own_constants),
         },
         "framed": description.framed,
         "weighted": description.weighted,

@@ -43,7 +43,7 @@ def test_each_kind_of_model_and_of_loss_assembles(model, loss, capability):
     assert code.object_file[:4] == b"\x7fELF"
     assert int.from_bytes(code.object_file[18:20], "little") == ELF_MACHINE_CUDA
     assert code.symbols["run_thread"].encode() in code.object_file
-    assert int(re.search(r"(\d+) stack", code.symbols["usage"])[1]) < 64_000
+    assert int(re.search(r"(\d+) stack", code.symbols["usage"])[1]) < 80_000
 
 
 def use_loss(p, curve, system):

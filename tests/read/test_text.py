@@ -251,5 +251,7 @@ def test_closing_statistics_are_left_out_but_a_curve_of_that_name_is_not(read, c
     assert [record.getMessage().partition(", ")[2] for record in caplog.records] == [
         "line 5: the closing rows, from 'Mean' on, are left out."
     ]
+    assert read("id,0s,1s\nA,1,2\nB,3,4\nC,4,5\nMax,,9\n").keys[-1] == ("Max",)
+    assert read("name,x,y\nAnn,1,2.1\nBob,2,4.2\nDee,4,8.3\nMax,5,12.5\n").y == [[2.1, 4.2, 8.3, 12.5]]
     assert read("id,0s,1s\nblank,1,2\nbound,3,4\nfree,4,5\ntotal,7,9\n").keys[-1] == ("total",)
     assert read("id,time,value\n" + "total,0,1\ntotal,1,2\n" * 3 + "total,2,3").y == [[1, 2] * 3 + [3]]

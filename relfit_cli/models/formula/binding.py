@@ -3,12 +3,11 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ... import losses
-from ...batch import Curves, Request, Source
+from ...batch import Batch, Curves, Request, Source
 from ...errors import RelfitError, UsageError
 from ...options import Options
 from ..constraints import Constraints
@@ -17,8 +16,8 @@ from .model import FormulaModel, FrameWeights
 from .parse import MAX_PARAMETERS, Formula
 
 NEVER_DATA = ("sigma", "weight")
-FAR = 300
-"""Spans of x. So far from 0, the squared amplitude of any decay that shows would overflow."""
+FAR = 50
+"""Spans of x. So far from 0, a decay's amplitude there means nothing, or overflows."""
 _UNIT = re.compile(r"\s*[(\[].*[)\]]\s*$")
 
 log = logging.getLogger(__name__)
@@ -26,22 +25,14 @@ log = logging.getLogger(__name__)
 
 def build_family(entry: Entry, source: Source, options: Options) -> tuple[FormulaModel, Curves]:
     model, curves = _build(entry, {}, False, source, options)
-    if entry.decays and (origin := _far_origin(curves)):
-        shifted = replace(entry, formula=entry.formula.replace("-x/", f"-(x - {origin!r})/"))
-        model, curves = _build(shifted, {}, False, source, options)
-        model.assumptions = (
-            f"amplitudes are those at x = {origin:.15g}, as 0 is far away",
-            *model.assumptions,
-        )
+    if entry.decays and _is_far(curves.first(1)):
+        model = model.from_first_x()
     return model, curves
 
 
-def _far_origin(curves: Curves) -> float:
-    """The first curve's least x, where a decay's amplitude at 0 would overflow, as in Unix time. Else 0."""
-    first = curves.first(1)
-    x = first.x[0, first.x_start[0] :][: len(first.y)] if len(first) else np.empty(0)
-    x = x[np.isfinite(x)]
-    return float(x.min()) if len(x) > 1 and 0 < FAR * np.ptp(x) < np.abs(x).min() else 0.0
+def _is_far(first: Batch) -> bool:
+    low, high = (ends[0] for ends in first.x_ranges())
+    return bool(np.any((low < high) & (FAR * (high - low) < np.abs(low))))
 
 
 def build_typed(formula: Formula, source: Source, options: Options) -> tuple[FormulaModel, Curves]:

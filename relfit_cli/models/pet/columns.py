@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from ...errors import RelfitError
 from ...read import headers
 
 
@@ -66,11 +67,20 @@ class BloodColumns:
     @classmethod
     def among(cls, columns: Sequence[str], *, blood_file: bool) -> "BloodColumns":
         roles = {column: role for column in columns if (role := _role(column, blood_file))}
+        ranks = {column: _RANKS.get(headers.parse(column).name, len(_RANKS)) for column in roles}
         first: dict[Role, str] = {}
-        for column in sorted(roles, key=lambda column: _RANKS.get(headers.parse(column).name, len(_RANKS))):
+        for column in sorted(roles, key=ranks.__getitem__):
             first.setdefault(roles[column], column)
         corrected = Role.CORRECTED in first
         plasma = first.get(Role.CORRECTED if corrected else Role.PLASMA)
+        twins = [
+            each for each in roles if plasma and (roles[each], ranks[each]) == (roles[plasma], ranks[plasma])
+        ]
+        if blood_file and len(twins) > 1:
+            raise RelfitError(
+                f"The blood's columns {twins[0]!r} and {twins[1]!r} could both be the input. "
+                "Name the one to use plasma_parent."
+            )
         chosen = plasma, first.get(Role.WHOLE), None if corrected else first.get(Role.PARENT)
         return cls(*chosen, corrected, tuple(column for column in roles if column not in chosen))
 

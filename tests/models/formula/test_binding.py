@@ -1,5 +1,8 @@
 """Formulas on tables: which names are columns, frames, and derived columns."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -109,7 +112,21 @@ def test_e_to_a_power_is_the_exponential_unless_e_is_used_otherwise():
     assert not any(Formula(text).is_only_a_base("e") for text in ("x*sqrt(1 - e^2)", "e*x + e^x", "a*x"))
 
 
-def test_a_decay_in_unix_time_has_its_amplitude_at_the_first_point():
-    result = relfit_cli.fit(pd.DataFrame({"time": X + 1.79e9, "y": DECAY}), model="exp")
-    assert list(result.parameters.iloc[0][["a", "tau", "c"]]) == pytest.approx([5, 4, 1])
-    assert "x = 1790000000" in " ".join(result.summary["assumptions"])
+def test_decays_in_unix_time_have_their_amplitudes_at_their_first_points(tmp_path):
+    origins = [1.79e9, 0, 1.8e9]
+    table = pd.concat(pd.DataFrame({"id": k, "time": X + x0, "y": DECAY}) for k, x0 in enumerate(origins))
+    result = relfit_cli.fit(table, model="exp")
+    np.testing.assert_allclose(result.parameters[["a", "tau", "c"]], [[5, 4, 1]] * 3, rtol=1e-6)
+    assert "least x" in " ".join(result.summary["assumptions"])
+
+    table.to_parquet(tmp_path / "far.parquet")
+    for command in "fit far.parquet --model exp", "predict far.fit --at 1800000004 --curve 2 -o at.csv":
+        subprocess.run([sys.executable, "-m", "relfit_cli", *command.split()], cwd=tmp_path, check=True)
+    assert pd.read_csv(tmp_path / "at.csv").fitted[0] == pytest.approx(5 / np.e + 1)
+
+
+def test_short_clean_decays_are_ok_under_a_robust_loss():
+    x = np.tile(np.linspace(0, 10, 8), 200)
+    y = 5 * np.exp(-x / 2.5) + 1 + np.random.default_rng(0).normal(0, 0.1, len(x))
+    table = pd.DataFrame({"id": np.arange(200).repeat(8), "time": x, "y": y})
+    assert (relfit_cli.fit(table, model="exp", loss="huber").parameters.status == "ok").mean() > 0.95

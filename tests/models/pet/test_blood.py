@@ -216,6 +216,11 @@ def test_a_parent_fraction_in_the_table_may_have_gaps_but_no_text():
         fit(table.assign(plasma=[*map(str, table.plasma[:-1]), "clotted"], pons=CLEAN))
 
 
+def test_two_columns_that_could_be_the_input_are_refused():
+    with pytest.raises(RelfitError, match="could both be the input"):
+        BloodColumns.among(["Plasma (uncorrected)", "Plasma (corrected)", "WB"], blood_file=True)
+
+
 def test_a_lone_column_named_plasma_is_a_curve_to_fit():
     assert not has_blood(read.open_source(BLOOD.iloc[:, :2], Options().reading), Options())
 
