@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import Field, fields
 from itertools import groupby
 from pathlib import Path
@@ -53,8 +54,8 @@ class _Declared(click.Option):
         if value is None:
             where, value = ctx.meta.get("config", {}).get(self.field.name, ("", None))
         elif self.is_flag:
-            value = click.types.BoolParamType.str_to_bool(value)
-            value = os.environ[where] if value is None else value
+            with suppress(click.BadParameter):  # `parsed` then says what is wrong.
+                value = click.BOOL(value)
         try:
             return parsed(self.field, value)
         except UsageError as error:
