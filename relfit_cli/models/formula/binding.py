@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,10 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def build_family(entry: Entry, source: Source, options: Options) -> tuple[FormulaModel, Curves]:
-    model, curves = _build(entry, {}, False, source, options)
-    if entry.decays and _is_far(curves.first(1)):
-        model = model.from_first_x()
-    return model, curves
+    return _build(entry, {}, False, source, options)
 
 
 def _is_far(first: Batch) -> bool:
@@ -114,6 +112,10 @@ def _build(
         raise UsageError("Nothing in the formula changes along a curve. Write x for the x column.")
     framed = read.framed and bool(entry.predictors)
     weights, phrase = _frame_weights(curves, options) if framed else (None, "")
+    far = entry.decays and _is_far(curves.first(1))
+    if far:
+        entry = replace(entry, formula=entry.formula.replace("-x/", "-(x - x_first)/"))
+        data["x_first"] = f"c{len(read.constant_names)}"
     model = FormulaModel(
         entry,
         data,
@@ -132,6 +134,10 @@ def _build(
             phrase,
         )
         model.sandwich = not (weights or read.weighted or options.pet.counts) and has_unequal_frames(curves)
+    if far:
+        model.own_constants = ("x_first",)
+        said = "amplitudes are those at each curve's least x, as 0 is far away"
+        model.assumptions = (said, *model.assumptions)
     return model, curves
 
 

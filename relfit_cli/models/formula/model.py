@@ -47,25 +47,6 @@ class FormulaModel(Model):
         work = WORK_WITH_WAVES if re.search("sin|cos|tan", self.plan.formula.lower()) else WORK
         self.code = Code(recipe, (self.plan,), len(entry.parameters), len(self.outputs), work=work)
 
-    def from_first_x(self) -> "FormulaModel":
-        """The decays with x counted from each curve's least."""
-        model = FormulaModel(
-            replace(self.entry, formula=self.entry.formula.replace("-x/", "-(x - x_first)/")),
-            {**self.data, "x_first": f"c{len(self.constant_names)}"},
-            typed=False,
-            constraints=self.constraints,
-            constant_names=self.constant_names,
-            framed=self.plan.framed,
-            totals=self.plan.totals,
-            frame_weights=self.frame_weights,
-        )
-        model.own_constants, model.sandwich = ("x_first",), self.sandwich
-        model.assumptions = (
-            "amplitudes are those at each curve's least x, as 0 is far away",
-            *self.assumptions,
-        )
-        return model
-
     def pose(self, batch: Batch) -> Problem:
         if self.own_constants:
             first = np.nan_to_num(batch.x_ranges()[0][0])
