@@ -79,7 +79,7 @@ def compare(
     scores = {loss: [next(means) for _ in table] for loss, table in tables.items()}
     picks = {loss: table.index(preferred(table)) for loss, table in tables.items()}
     # Held-out clutter rewards a fit that it has pulled off the shape, which is then not `ok`.
-    sound = {loss: np.sum(preferred(table).trial.fits.status == Status.OK) for loss, table in tables.items()}
+    sound = {loss: np.sum(tables[loss][pick].trial.fits.status == Status.OK) for loss, pick in picks.items()}
     doubted = {loss: 2 * count < max(sound.values()) for loss, count in sound.items()}
     order = sorted(
         tables, key=lambda loss: (doubted[loss], np.nan_to_num(scores[loss][picks[loss]], nan=math.inf))

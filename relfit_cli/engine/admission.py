@@ -2,9 +2,9 @@
 
 import math
 
-from .consensus import choose
 from .device import SCALE, SHAPE, SLACK, Curve, Vector, inline, larger, local, select, smaller, summing
 from .problem import Cause, Status
+from .random import choose
 from .residuals import MEASURES, SQUARES, measure
 from .slots import CLOUD, COMPONENTS, DIVIDES, P, setup, silent, tune
 from .task import CAUSE, N_POINTS, REFUSAL, Settings, reweighted

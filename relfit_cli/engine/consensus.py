@@ -21,27 +21,6 @@ NOISY = 0.1
 """A robust scale above this share of the data's range may be that of the outliers."""
 DAMPING = 1e-4
 EAGER_STEPS, EAGER_ROUNDS = 3, 5
-WIDE = 1e3
-"""At this many times the data's size, a robust loss's scale makes it least squares."""
-
-
-@inline
-def clip(p: Vector, curve: Curve) -> None:
-    for a in range(P):
-        p[a] = (
-            curve.lower[a] if p[a] < curve.lower[a] else (curve.upper[a] if p[a] > curve.upper[a] else p[a])
-        )
-
-
-def choose(curve: Curve, used: int, wanted: int, seed: int, chosen: Vector) -> None:
-    """Keeps the weights of `wanted` of the points in use, and sets the rest to 0 (Knuth's algorithm S)."""
-    for i in range(curve.n):
-        weight, chosen[i] = curve.weight[i], 0.0
-        if weight > 0.0:
-            if uniform(seed, i) * used < wanted:
-                chosen[i] = weight
-                wanted -= 1
-            used -= 1
 
 
 def consensus(p: Vector, curve: Curve, used: int, free: int, suspect: bool, indices: Vector) -> bool:

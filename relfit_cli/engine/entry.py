@@ -4,15 +4,7 @@ import math
 
 from .admission import admit_model, admit_points, held_out_error
 from .algebra import copy, fill
-from .device import (
-    SCALE,
-    Curve,
-    Vector,
-    inline,
-    local,
-    select,
-    shifted,
-)
+from .device import SCALE, Curve, Vector, inline, local, select, shifted
 from .lm import squared_size
 from .problem import Cause, Status
 from .residuals import CHI_SQUARE, INLIER_COUNT, MEASURES, RANGE, SQUARES, measure, pearson

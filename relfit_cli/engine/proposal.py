@@ -9,6 +9,14 @@ from .slots import PP, P
 
 
 @inline
+def clip(p: Vector, curve: Curve) -> None:
+    for a in range(P):
+        p[a] = (
+            curve.lower[a] if p[a] < curve.lower[a] else (curve.upper[a] if p[a] > curve.upper[a] else p[a])
+        )
+
+
+@inline
 def propose(
     p: Vector, curve: Curve, system: Vector, ridge: Vector, root: Vector, trial: Vector
 ) -> tuple[float, bool]:

@@ -1,6 +1,6 @@
 """Random numbers with no state, so that a curve's draws depend on nothing but the seed."""
 
-from .device import inline
+from .device import Curve, Vector, inline
 
 WORD = 0xFFFFFFFF
 
@@ -13,3 +13,14 @@ def uniform(seed: int, index: int) -> float:
     mixed = ((mixed ^ (mixed >> 15)) + (seed & WORD)) * 0x21F0AAAD & WORD
     mixed = (mixed ^ (mixed >> 15)) * 0x735A2D97 & WORD
     return (mixed ^ (mixed >> 15)) * (1 / 4294967296)
+
+
+def choose(curve: Curve, used: int, wanted: int, seed: int, chosen: Vector) -> None:
+    """Keeps the weights of `wanted` of the points in use, and sets the rest to 0 (Knuth's algorithm S)."""
+    for i in range(curve.n):
+        weight, chosen[i] = curve.weight[i], 0.0
+        if weight > 0.0:
+            if uniform(seed, i) * used < wanted:
+                chosen[i] = weight
+                wanted -= 1
+            used -= 1

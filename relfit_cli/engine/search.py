@@ -3,10 +3,11 @@
 import math
 
 from .algebra import copy, fill
-from .consensus import WIDE, clip, consensus
+from .consensus import consensus
 from .device import SCALE, Curve, Vector, inline, local, select
 from .factor import factorise
 from .lm import squared_size
+from .proposal import clip
 from .residuals import CHI_SQUARE, INLIER_COUNT, STREAKS, measure
 from .slots import (
     CARRIED,
@@ -23,7 +24,7 @@ from .slots import (
     P,
     start,
 )
-from .stages import Descent, Extent, linearise_plainly, solve
+from .stages import WIDE, Descent, Extent, linearise_plainly, solve
 from .sums import total_cost
 from .task import Settings
 from .uncertainty import drop_idle

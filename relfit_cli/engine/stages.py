@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from .algebra import copy
-from .consensus import WIDE, clip
 from .device import SCALE, SHAPE, SLACK, Curve, Vector, inline, local, select
 from .gd import gradient_descent
 from .lm import levenberg_marquardt
+from .proposal import clip
 from .residuals import robust_scale
 from .slots import GRADIENT_DESCENT, KINKED, POSITIVE, PP, ROBUST, STATE, P, loss
 from .sums import linearise, total_cost
@@ -18,6 +18,8 @@ ROUGH = 1e-4
 SHRINK = 0.1
 FINEST = 1e-13
 """A scale below this share of the data's size is rounding."""
+WIDE = 1e3
+"""At this many times the data's size, a robust loss's scale makes it least squares."""
 
 
 class Extent(NamedTuple):

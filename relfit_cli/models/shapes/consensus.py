@@ -7,13 +7,13 @@ its logarithm, at the best t. Most samples are drawn among neighbours, which ten
 
 import math
 
-from ...engine.algebra import copy
-from ...engine.consensus import WIDE, choose
+from ...engine.algebra import copy, fill
 from ...engine.device import SCALE, Curve, Vector, as_bits, local, select, shifted
 from ...engine.lm import descend
 from ...engine.order import kth_smallest
-from ...engine.random import uniform
+from ...engine.random import choose, uniform
 from ...engine.slots import COMPONENTS, STATE
+from ...engine.stages import WIDE
 from ...engine.sums import evaluate
 from ...engine.task import reweighted
 from .cloud import ROWS, magnitude, position, principal, subset
@@ -139,8 +139,7 @@ def score(p: Vector, jury: Curve, width: float, fewest: float) -> tuple[float, f
 def rate(jury: Curve, width: float, fewest: float) -> tuple[float, float, float]:
     """For the residuals in `work`: the best score of a band of over `fewest` points, the band, its points."""
     counts = local(BANDS)
-    for k in range(BANDS):
-        counts[k] = 0.0
+    fill(counts, 0.0, BANDS)
     top = 4.0 * width * width
     for i in range(jury.n):
         square = jury.work[i] * jury.work[i]
